@@ -83,34 +83,67 @@ func (w *world) expectSoak(after int) {
 
 // An add-on's upgrade shows in neither the cluster's version nor a pool's.
 func TestStatusRewoundToBeforeAChangeSkipsNoSoak(t *testing.T) {
-	inWorld(t, func(w *world) {
-		ask := func(asOn string) {
-			spec := "{version: " + w.actual(asOn).Addons["kube-proxy"].Version + "}"
-			for _, stage := range []string{"dev", "prod"} {
-				w.push(stage+"-1.yaml", cluster(stage+"-1", "labels: {stage: "+stage+"}", "eks: {region: eu-west-1, addons: {kube-proxy: "+spec+"}}"))
-			}
-		}
-		for name, version := range map[string]string{"dev-1": "1.31", "prod-1": "1.31", "newer": "1.32"} {
-			w.must(w.cloud.EKS().AddCluster(sandbox.EKSCluster{Name: name, Version: version, Addons: map[string]string{"kube-proxy": ""}}))
-			if version == "1.31" {
-				w.must(w.cloud.EKS().UpgradeControlPlane(name, "1.32"))
-			}
-		}
-		ask("dev-1")
-		w.push("policy.yaml", twoWavePolicy("1.32", longSoak.String()))
-		stop := w.daemon()
-		w.wait(2 * longSoak)
-		before := w.ledger().Tip
+	for name, listed := range map[string]bool{"of an add-on's version": true, "that first lists an add-on": false} {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, func(w *world) {
+				ask := func(addons string) {
+					for _, stage := range []string{"dev", "prod"} {
+						w.push(stage+"-1.yaml", cluster(stage+"-1", "labels: {stage: "+stage+"}", "eks: {region: eu-west-1, addons: {"+addons+"}}"))
+					}
+				}
+				for _, name := range []string{"dev-1", "prod-1"} {
+					w.must(w.cloud.EKS().AddCluster(sandbox.EKSCluster{Name: name, Version: "1.31", Addons: map[string]string{"kube-proxy": ""}}))
+					w.must(w.cloud.EKS().UpgradeControlPlane(name, "1.32"))
+				}
+				if ask(""); listed {
+					ask("kube-proxy: {version: " + w.actual("dev-1").Addons["kube-proxy"].Version + "}")
+				}
+				w.push("policy.yaml", twoWavePolicy("1.32", longSoak.String()))
+				stop := w.daemon()
+				w.wait(2 * longSoak)
+				before := w.ledger().Tip
 
-		ask("newer")
-		w.wait(longSoak / 2)
-		w.expectTouched("dev-1")
-		stop()
-		w.rewindStatus(before)
-		w.daemon()
-		w.untilState(schema.InSync, "dev-1", "prod-1")
-		w.expectSoak(0)
+				ask("kube-proxy: {version: auto}")
+				w.wait(longSoak / 2)
+				w.expectTouched("dev-1")
+				stop()
+				w.rewindStatus(before)
+				w.daemon()
+				w.untilState(schema.InSync, "dev-1", "prod-1")
+				w.expectSoak(0)
+			})
+		})
+	}
+}
+
+func TestARollThatIsRewoundKeepsItsPause(t *testing.T) {
+	inWorld(t, func(w *world) {
+		r := newRoller(w)
+		var picked []time.Time
+		r.picking = func(int) { picked = append(picked, time.Now()) }
+		w.daemon(func(o *RunOptions) { o.Providers["eks"] = pausedRoller{r} })
+		w.until("the first node", func() bool { return len(r.done()) == 1 })
+		w.wait(time.Second)
+		inFirstPause := w.ledger().Tip
+		w.until("the second node", func() bool { return len(r.done()) == 2 })
+		w.wait(time.Second)
+		w.rewindStatus(inFirstPause)
+		w.untilState(schema.InSync, "a")
+		if len(picked) != 3 || picked[2].Sub(picked[1]) < rollPause {
+			w.Errorf("batches were picked at %v, want three, a pause apart", picked)
+		}
 	})
+}
+
+// pausedRoller declares its pause in the step, as the real providers do.
+type pausedRoller struct{ *roller }
+
+func (r pausedRoller) Steps(target providers.Target, observed schema.Observed, differences []schema.Difference) providers.Sequence {
+	sequence := r.roller.Steps(target, observed, differences)
+	for i := range sequence.Steps {
+		sequence.Steps[i].Pacing = &schema.Pacing{Pause: schema.Duration(rollPause.String())}
+	}
+	return sequence
 }
 
 func TestRewoundStatusFreesNoSlotThatTheCloudShowsTaken(t *testing.T) {

@@ -18,7 +18,7 @@ func (l *loop) takeLedger(before map[string]*schema.ClusterStatus) {
 	after := l.origin.ledger.Clusters
 	for name, record := range after {
 		if record != before[name] {
-			l.takeRecord(name, record)
+			l.takeRecord(name, before[name], record)
 		}
 	}
 	for name, record := range before {
@@ -34,8 +34,13 @@ func (l *loop) takeLedger(before map[string]*schema.ClusterStatus) {
 	}
 }
 
-func (l *loop) takeRecord(name string, record *schema.ClusterStatus) {
-	if l.origin.ledger.Edited[name] {
+func (l *loop) takeRecord(name string, before, record *schema.ClusterStatus) {
+	switch {
+	case rollout.Rewound(before, record):
+		l.log.Warn("a status file has been set back, so the cluster's soak and pauses start afresh", "cluster", name)
+		// What was once pushed still counts as claimed, or its batch would be taken back and begun again.
+		l.origin.ledger.Clusters[name], record = before, rollout.Distrust(before, l.now())
+	case l.origin.ledger.Edited[name]:
 		l.log.Warn("a status file has been edited, so the cluster's soak and pauses start afresh", "cluster", name)
 		record = rollout.Distrust(record, l.now())
 	}

@@ -47,3 +47,49 @@ func Overtaken(old *schema.ClusterStatus, calledFor, left []schema.Step, now tim
 	}
 	return old
 }
+
+// Rewound reports whether a record is an earlier state of one that was committed
+// before it, as after a force-push or a revert on the status branch.
+func Rewound(was, is *schema.ClusterStatus) bool {
+	if was == nil || !was.Memory.Since.Equal(is.Memory.Since) || was.Memory.Address.Identity() != is.Memory.Address.Identity() {
+		return false
+	}
+	if was.Memory.Ended != is.Memory.Ended {
+		return is.Memory.Ended < was.Memory.Ended
+	}
+	// A step that has reached the cloud leaves a record only by ending.
+	return slices.ContainsFunc(was.Running, func(earlier schema.RunningStep) bool {
+		later, _ := Running(is, earlier.Claim)
+		return earlier.Operation != nil && (later.Operation == nil || later.Operation.Batch < earlier.Operation.Batch)
+	})
+}
+
+// upgradedUnseen reports whether an add-on or a Plan may have been upgraded between two
+// readings. Only those in Git are read, so of one that is new there is no telling when.
+func upgradedUnseen(was, is *schema.Observed) bool {
+	for name, addon := range addonsOf(is) {
+		if addon.Version != addonsOf(was)[name].Version {
+			return true
+		}
+	}
+	for name, plan := range plansOf(is) {
+		if plan.Remaining == 0 && plan.Hash != plansOf(was)[name].Hash {
+			return true
+		}
+	}
+	return false
+}
+
+func addonsOf(observed *schema.Observed) map[string]schema.ObservedEKSAddon {
+	if observed.EKS == nil {
+		return nil
+	}
+	return observed.EKS.Addons
+}
+
+func plansOf(observed *schema.Observed) map[string]schema.ObservedPlan {
+	if observed.Kubernetes == nil {
+		return nil
+	}
+	return observed.Kubernetes.Plans
+}

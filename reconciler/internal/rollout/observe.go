@@ -112,7 +112,7 @@ func noteUnrecordedWork(old, r *schema.ClusterStatus, now time.Time) {
 		}
 		return
 	}
-	if old.Observed.Version != r.Observed.Version {
+	if old.Observed.Version != r.Observed.Version || upgradedUnseen(old.Observed, r.Observed) {
 		r.Memory.UpgradedAt = now
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Observed.NodePools)) {
