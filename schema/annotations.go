@@ -21,6 +21,9 @@ func (p *Pacing) WithAnnotations(annotations map[string]string) Pacing {
 	if p != nil {
 		pacing = *p
 	}
+	if len(annotations) == 0 {
+		return pacing
+	}
 	for _, prefix := range []string{"", alphaPrefix} {
 		if pacing.Pause == "" {
 			pacing.Pause = annotatedPause(annotations[prefix+pauseAnnotation])

@@ -29,22 +29,32 @@ func (v *validation) checkCluster(cluster Cluster) {
 	v.checkProvider(cluster)
 }
 
+var providerBlocks = []string{"aks", "eks", "gke", "selfManaged"}
+
 // checkProvider checks that there is one provider's block, and the rules of that provider.
 func (v *validation) checkProvider(cluster Cluster) {
-	checks := map[string]func(Cluster){
-		"eks": v.checkEKSCluster, "aks": v.checkAKSCluster, "gke": v.checkGKECluster, "selfManaged": v.checkSelfManagedCluster,
-	}
-	blocksAt := func(path fieldPath) []string {
+	blocksAt := func(path fieldPath) (blocks []string) {
 		fields, _ := path.in(v.written).(map[string]any)
-		return slices.DeleteFunc(slices.Sorted(maps.Keys(checks)), func(name string) bool { return fields[name] == nil })
+		for _, name := range providerBlocks {
+			if fields[name] != nil {
+				blocks = append(blocks, name)
+			}
+		}
+		return blocks
 	}
 	path, provider := at("spec"), cluster.Spec.Provider()
 	switch blocks := blocksAt(path); {
 	case len(blocks) > 1:
 		v.failKey(path.to(blocks[1]), "a cluster has one provider, and this has %s: remove all but one", series(blocks, "and"))
 		return
-	case provider != "":
-		checks[provider](cluster)
+	case provider == "eks":
+		v.checkEKSCluster(cluster)
+	case provider == "aks":
+		v.checkAKSCluster(cluster)
+	case provider == "gke":
+		v.checkGKECluster(cluster)
+	case provider == "selfManaged":
+		v.checkSelfManagedCluster(cluster)
 	case len(blocks) == 0 && path.in(v.written) != nil && !v.misspelt(path):
 		v.fail(path, "needs exactly one provider block, to say where the cluster is: add one of eks, aks, gke and selfManaged")
 	}

@@ -15,6 +15,7 @@ import (
 
 	"sluice/schema/internal/outline"
 	"sluice/schema/internal/sieve"
+	"sluice/schema/internal/typed"
 )
 
 // FieldError is one thing that is wrong with a document, or deserves a look.
@@ -41,10 +42,58 @@ func Validate(kind string, doc any) []FieldError {
 	if err != nil {
 		return []FieldError{{Path: []string{"kind"}, Message: err.Error()}}
 	}
-	v := validation{written: doc}
-	if err := v.checkDocument(kind); err != nil {
-		return []FieldError{{Message: err.Error()}}
+	var found []FieldError
+	switch kind {
+	case KindCluster:
+		_, found = Decode[Cluster](doc)
+	case KindUpgradePolicy:
+		_, found = Decode[UpgradePolicy](doc)
+	case KindSettings:
+		_, found = Decode[Settings](doc)
+	case KindPlan:
+		_, found = Decode[Plan](doc)
+	default:
+		v := validation{written: doc}
+		v.checkSchema(kind)
+		found = v.sorted()
 	}
+	return found
+}
+
+// Decode is Validate for a manifest whose kind is known, and also returns the
+// manifest. That is whole only if every FieldError is a Warning or Tolerable.
+func Decode[T Cluster | UpgradePolicy | Settings | Plan](doc any) (*T, []FieldError) {
+	manifest, v := new(T), &validation{written: doc}
+	switch manifest := any(manifest).(type) {
+	case *Cluster:
+		decodeAndCheck(v, KindCluster, manifest, v.checkCluster)
+	case *UpgradePolicy:
+		decodeAndCheck(v, KindUpgradePolicy, manifest, v.checkPolicy)
+	case *Settings:
+		decodeAndCheck(v, KindSettings, manifest, v.checkSettings)
+	case *Plan:
+		decodeAndCheck(v, KindPlan, manifest, v.checkPlan)
+	}
+	return manifest, v.sorted()
+}
+
+func decodeAndCheck[T any](v *validation, kind string, manifest *T, check func(T)) {
+	accepted := v.checkSchema(kind)
+	if _, ok := accepted.(map[string]any); !ok {
+		return
+	}
+	if err := typed.Decode(accepted, manifest); err != nil {
+		v.fail(nil, "cannot be read: %v", err)
+		return
+	}
+	check(*manifest)
+}
+
+func (v *validation) checkSettings(settings Settings) {
+	v.checkAnnotations(at("metadata", "annotations"), settings.Metadata.Annotations, KindSettings)
+}
+
+func (v *validation) sorted() []FieldError {
 	slices.SortFunc(v.found, func(a, b FieldError) int {
 		return cmp.Or(slices.Compare(a.Path, b.Path), cmp.Compare(a.Message, b.Message))
 	})
@@ -105,10 +154,27 @@ type validation struct {
 	refused []fieldPath
 }
 
-func (v *validation) checkSchema(kind string, doc any) error {
-	if passes, err := sieves[kind](); err != nil || passes(doc) {
-		return err
+// checkSchema returns the document without what its kind's schema refuses, or nil
+// if it could not be checked.
+func (v *validation) checkSchema(kind string) any {
+	if passes, err := sieves[kind](); err == nil && ordinary(v.written) && passes(v.written) {
+		return v.written
 	}
+	doc := v.workingCopy(v.written, make(fieldPath, 0, 16))
+	if v.huge {
+		return nil
+	}
+	if err := v.runValidator(kind, doc); err != nil {
+		v.found = []FieldError{{Message: err.Error()}}
+		return nil
+	}
+	for _, path := range v.refused {
+		path.blank(doc)
+	}
+	return doc
+}
+
+func (v *validation) runValidator(kind string, doc any) error {
 	compiled, err := compiledSchemas[kind]()
 	if err != nil {
 		return err
@@ -121,46 +187,6 @@ func (v *validation) checkSchema(kind string, doc any) error {
 		return fmt.Errorf("cannot be read as JSON: %w", err)
 	}
 	return nil
-}
-
-func (v *validation) checkDocument(kind string) error {
-	doc := v.workingCopy(v.written, make(fieldPath, 0, 16))
-	if v.huge {
-		return nil
-	}
-	if err := v.checkSchema(kind, doc); err != nil {
-		return err
-	}
-	if _, ok := doc.(map[string]any); !ok {
-		return nil
-	}
-	for _, path := range v.refused {
-		path.blank(doc)
-	}
-	switch kind {
-	case KindCluster:
-		decodeAndCheck(v, doc, v.checkCluster)
-	case KindUpgradePolicy:
-		decodeAndCheck(v, doc, v.checkPolicy)
-	case KindPlan:
-		decodeAndCheck(v, doc, v.checkPlan)
-	case KindSettings:
-		decodeAndCheck(v, doc, func(s Settings) { v.checkAnnotations(at("metadata", "annotations"), s.Metadata.Annotations, kind) })
-	}
-	return nil
-}
-
-func decodeAndCheck[T any](v *validation, doc any, check func(T)) {
-	var manifest T
-	data, err := json.Marshal(doc)
-	if err == nil {
-		err = json.Unmarshal(data, &manifest)
-	}
-	if err != nil {
-		v.fail(nil, "cannot be read: %v", err)
-		return
-	}
-	check(manifest)
 }
 
 // refuse reports a value that the schema does not allow, and keeps it from the

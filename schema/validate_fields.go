@@ -10,8 +10,6 @@ import (
 	"sluice/schema/internal/outline"
 )
 
-var providerBlocks = []string{"eks", "aks", "gke", "selfManaged"}
-
 func (v *validation) explainUnknownFields(path fieldPath, node *outline.Node) {
 	fields, _ := path.in(v.written).(map[string]any)
 	for key := range fields {

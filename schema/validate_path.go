@@ -60,6 +60,26 @@ func (p fieldPath) blank(doc any) {
 	}
 }
 
+// ordinary reports whether workingCopy would find nothing to change or refuse.
+func ordinary(value any) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		for key, field := range value {
+			if key == "" || len(key) > maxText || !ordinary(field) {
+				return false
+			}
+		}
+	case []any:
+		return !slices.ContainsFunc(value, func(entry any) bool { return !ordinary(entry) })
+	case string:
+		return len(value) <= maxText
+	case json.Number:
+		_, err := value.Int64()
+		return err == nil
+	}
+	return true
+}
+
 // workingCopy copies a document without what the validator mishandles. It loses
 // an empty key from its locations, and takes 3.0 and 1e9999 for integers, which
 // Go will not decode.

@@ -81,6 +81,9 @@ func (n *Node) child(key string) Field {
 			return field
 		}
 	}
+	if len(n.Items) == 0 {
+		return Field{}
+	}
 	if i, err := strconv.Atoi(key); err == nil && i >= 0 && i < len(n.Items) {
 		return Field{Position: n.Items[i].Position, Key: key, Value: n.Items[i]}
 	}
@@ -122,24 +125,28 @@ func (n *Node) Describe(path []string) string {
 	return text.String()
 }
 
-// Edit returns a copy in which change has replaced each value at path, where "*"
-// stands for any key. A nil from change removes the field.
+// Edit returns a node in which change has replaced each value at path, where "*"
+// stands for any key. A nil from change removes the field. Only what changes is copied.
 func (n *Node) Edit(path []string, change func(*Node) *Node) *Node {
 	if len(path) == 0 {
 		return change(n)
 	}
-	matches := func(field Field) bool { return path[0] == "*" || path[0] == field.Key }
-	if !slices.ContainsFunc(n.Fields, matches) {
-		return n
+	edited, removed := n, false
+	for i, field := range n.Fields {
+		if path[0] != "*" && path[0] != field.Key {
+			continue
+		}
+		value := field.Value.Edit(path[1:], change)
+		if value == field.Value {
+			continue
+		}
+		if edited == n {
+			edited = &Node{Position: n.Position, Kind: Map, Fields: slices.Clone(n.Fields)}
+		}
+		edited.Fields[i].Value, removed = value, removed || value == nil
 	}
-	edited := &Node{Position: n.Position, Kind: Map}
-	for _, field := range n.Fields {
-		if matches(field) {
-			field.Value = field.Value.Edit(path[1:], change)
-		}
-		if field.Value != nil {
-			edited.Fields = append(edited.Fields, field)
-		}
+	if removed {
+		edited.Fields = slices.DeleteFunc(edited.Fields, func(field Field) bool { return field.Value == nil })
 	}
 	return edited
 }

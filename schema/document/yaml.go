@@ -22,7 +22,7 @@ type builder struct {
 	name    string
 	file    File
 	anchors map[*yaml.Node]*anchor
-	path    []string
+	path    []step
 	// size and deepest run over the file as if its aliases were expanded.
 	size, deepest int
 	faults        []schema.Problem
@@ -43,12 +43,26 @@ func (b *builder) stop(at Position, message string) {
 }
 
 func (b *builder) fault(at Position, message string) {
-	path := strings.TrimPrefix(strings.Join(b.path, ""), ".")
+	var joined strings.Builder
+	for _, step := range b.path {
+		if step.item < 0 {
+			joined.WriteString("." + step.key)
+		} else {
+			joined.WriteString("[" + strconv.Itoa(step.item) + "]")
+		}
+	}
+	path := strings.TrimPrefix(joined.String(), ".")
 	b.faults = append(b.faults, schema.Problem{File: b.name, Line: at.Line, Column: at.Column, Path: path, Message: message})
 }
 
-func (b *builder) enter(key string) { b.path = append(b.path, "."+key) }
-func (b *builder) enterItem(i int)  { b.path = append(b.path, "["+strconv.Itoa(i)+"]") }
+// step leads to an item of a list or, where that is negative, to a key of a map.
+type step struct {
+	key  string
+	item int
+}
+
+func (b *builder) enter(key string) { b.path = append(b.path, step{key, -1}) }
+func (b *builder) enterItem(i int)  { b.path = append(b.path, step{item: i}) }
 func (b *builder) leave()           { b.path = b.path[:len(b.path)-1] }
 
 // reach notes that a map or list lies at depth, and reports whether reading goes on.
