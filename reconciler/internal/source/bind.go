@@ -22,12 +22,13 @@ type binder struct {
 	jobsHash string
 	clusters int
 	bound    map[*plan]bool
+	lists    map[string][]schema.Plan
 	// reported keeps a fault of a Plan from being repeated for each of its clusters.
 	reported map[place]bool
 }
 
 func (c *contents) newBinder(manifests []*manifest) *binder {
-	b := &binder{contents: c, broken: map[string]bool{}, bound: map[*plan]bool{}, reported: map[place]bool{}}
+	b := &binder{contents: c, broken: map[string]bool{}, bound: map[*plan]bool{}, lists: map[string][]schema.Plan{}, reported: map[place]bool{}}
 	var variables map[string]string
 	for _, m := range manifests {
 		switch {
@@ -74,9 +75,9 @@ func (b *binder) fail(at place, format string, args ...any) {
 }
 
 // bind completes a cluster, whose version, if it has one, is set at versionAt.
-func (b *binder) bind(cluster *Cluster, versionAt place) {
+func (b *binder) bind(e *effective, versionAt place) {
 	var own []*plan
-	hashes := b.jobsHash
+	cluster, hashes := &e.cluster, b.jobsHash
 	for _, p := range b.plans {
 		if p.clusters != nil && !p.clusters.Matches(labels.Set(cluster.Labels)) {
 			continue
@@ -88,14 +89,31 @@ func (b *binder) bind(cluster *Cluster, versionAt place) {
 			continue
 		}
 		b.checkDistribution(p, cluster, versionAt)
-		own, cluster.Plans, hashes = append(own, p), append(cluster.Plans, p.Plan), hashes+p.hash
+		own, hashes = append(own, p), hashes+p.hash
 	}
 	for _, p := range own {
 		b.checkWait(p, own, " on cluster "+cluster.Name)
 	}
-	if cluster.Jobs = b.jobs; hashes != "" {
-		cluster.Hash = schema.ShortHash(cluster.Hash + hashes)
+	if hashes == e.boundTo {
+		return
 	}
+	e.boundTo, cluster.Hash, cluster.Jobs, cluster.Plans = hashes, e.ownHash, b.jobs, b.together(own, hashes)
+	if hashes != "" {
+		cluster.Hash = schema.ShortHash(e.ownHash + hashes)
+	}
+}
+
+// together gives the clusters that run the same Plans one list of them.
+func (b *binder) together(plans []*plan, hashes string) []schema.Plan {
+	list, known := b.lists[hashes]
+	if !known {
+		for _, p := range plans {
+			list = append(list, p.Plan)
+		}
+		list = slices.Clip(list)
+		b.lists[hashes] = list
+	}
+	return list
 }
 
 func named(plans []*plan, name string) *plan {

@@ -7,29 +7,86 @@ import (
 	"sluice/schema"
 )
 
-// effective is a cluster under one policy. It is kept with the cluster's manifest,
-// so that a load resolves and hashes only the clusters that changed.
+// effective is all that follows from a cluster's manifest and the policies. It is kept
+// with the manifest, so that a load resolves and hashes only the clusters that changed.
 type effective struct {
-	under *manifest
+	// among is the policies that there were, and policy the index of the cluster's.
+	among  []*manifest
+	policy int
+	// wave is an index of the policy's waves, or one past them for RestWave.
+	wave     int
+	identity string
 	// cluster lacks its Policy and Wave, which belong to one Fleet.
 	cluster Cluster
+	// ownHash is cluster.Hash without the Plans and Jobs, whose hashes are joined in boundTo.
+	ownHash, boundTo string
+	errors, warnings []schema.Problem
 }
 
-// under returns the manifest's cluster with a policy applied.
-func (m *manifest) under(policy *manifest) *Cluster {
-	if m.effective == nil || m.effective.under != policy {
-		cluster := Cluster{
-			Name:     m.name,
-			Labels:   m.cluster.Metadata.Labels,
-			Spec:     effectiveSpec(m.cluster, policy.policy),
-			Retry:    m.cluster.Metadata.Annotations[schema.RetryAnnotation],
-			Warnings: slices.Sorted(slices.Values(slices.Concat(m.ignored, policy.ignored))),
+// applyPolicies brings each cluster's effective up to date. The first of policies is noPolicy.
+func applyPolicies(clusters, policies []*manifest) {
+	var stale []*manifest
+	for _, m := range clusters {
+		if m.effective == nil || !slices.Equal(m.effective.among, policies) {
+			stale = append(stale, m)
 		}
-		cluster.PacingFrom, cluster.VersionFrom = pacingOrigins(m.cluster, policy.policy), versionOrigin(m.cluster, policy.policy)
-		cluster.Hash = schema.ShortHash(string(schema.ValueOf(cluster.Spec)) + cluster.Retry)
-		m.effective = &effective{policy, cluster}
 	}
-	return new(m.effective.cluster)
+	_ = inParallel(len(stale), func(i int) error { // The work cannot fail.
+		stale[i].effective = newEffective(stale[i], policies)
+		return nil
+	})
+}
+
+func newEffective(m *manifest, policies []*manifest) *effective {
+	e := &effective{among: policies}
+	e.choosePolicy(m)
+	policy := policies[e.policy]
+	e.checkVersions(m, policy)
+	e.cluster = Cluster{
+		Name:        m.name,
+		Labels:      m.cluster.Metadata.Labels,
+		Spec:        effectiveSpec(m.cluster, policy.policy),
+		PacingFrom:  pacingOrigins(m.cluster, policy.policy),
+		VersionFrom: versionOrigin(m.cluster, policy.policy),
+		Retry:       m.cluster.Metadata.Annotations[schema.RetryAnnotation],
+		Warnings:    slices.Sorted(slices.Values(slices.Concat(m.ignored, policy.ignored))),
+	}
+	e.ownHash = schema.ShortHash(string(schema.ValueOf(e.cluster.Spec)) + e.cluster.Retry)
+	e.cluster.Hash, e.identity = e.ownHash, e.cluster.Spec.Identity()
+	waves := policy.policy.Spec.Waves
+	for e.wave < len(waves) && !waves[e.wave].Selector.Matches(e.cluster.Labels) {
+		e.wave++
+	}
+	return e
+}
+
+func (e *effective) choosePolicy(m *manifest) {
+	for i, policy := range e.among {
+		switch chosen := e.among[e.policy]; {
+		case !policy.policy.Spec.ClusterSelector.Matches(m.cluster.Metadata.Labels):
+		case chosen == noPolicy:
+			e.policy = i
+		default:
+			e.errors = append(e.errors, m.nameAt.problem("cluster %q is matched by two policies, %q at %s and %q at %s: narrow a clusterSelector",
+				m.name, chosen.name, chosen.targetAt, policy.name, policy.targetAt))
+		}
+	}
+}
+
+func (e *effective) checkVersions(m, policy *manifest) {
+	version, from := m.cluster.Spec.Version, m.versionAt
+	if inherited := policy.policy.Spec.Version; version == "" {
+		version, from = inherited, policy.versionAt
+	} else if inherited != "" {
+		e.warnings = append(e.warnings, from.problem("%q hides the version of policy %q, %q at %s: remove it to follow the policy",
+			version, policy.name, inherited, policy.versionAt))
+	}
+	for name, at := range m.poolVersionAt {
+		if own := m.cluster.Spec.NodePools[name].Version; own.Compare(version) > 0 {
+			e.errors = append(e.errors, at.problem("%q is above the cluster's version, %q at %s: nodes cannot be newer than their control plane, so lower it",
+				own, version, from))
+		}
+	}
 }
 
 func effectiveSpec(cluster *schema.Cluster, policy *schema.UpgradePolicy) schema.ClusterSpec {
@@ -39,7 +96,7 @@ func effectiveSpec(cluster *schema.Cluster, policy *schema.UpgradePolicy) schema
 	spec.Version = cmp.Or(spec.Version, policy.Spec.Version)
 	spec.NodeImage = cmp.Or(spec.NodeImage, policy.Spec.NodeImage)
 	spec.Upgrade = inheritPacing(spec.Upgrade.WithAnnotations(cluster.Metadata.Annotations),
-		policy.Spec.Upgrade.WithAnnotations(policy.Metadata.Annotations))
+		new(policy.Spec.Upgrade.WithAnnotations(policy.Metadata.Annotations)))
 	if spec.EKS != nil {
 		spec.EKS = new(*spec.EKS)
 		spec.EKS.Name = cmp.Or(spec.EKS.Name, cluster.Metadata.Name)
@@ -66,17 +123,20 @@ func effectivePool(pool schema.NodePool, cluster schema.ClusterSpec) schema.Node
 	if pool.EKS == nil || pool.EKS.ImageID == "" {
 		pool.NodeImage = cmp.Or(pool.NodeImage, cluster.NodeImage)
 	}
-	pool.Upgrade = inheritPacing(pool.Upgrade.WithAnnotations(pool.Annotations), *cluster.Upgrade)
+	pool.Upgrade = inheritPacing(pool.Upgrade.WithAnnotations(pool.Annotations), cluster.Upgrade)
 	// Pacing has been taken from them, and a note must not change the cluster's hash.
 	pool.Annotations = nil
 	return pool
 }
 
-func inheritPacing(own, above schema.Pacing) *schema.Pacing {
+func inheritPacing(own schema.Pacing, above *schema.Pacing) *schema.Pacing {
+	if own == (schema.Pacing{}) {
+		return above
+	}
 	own.BatchSize = cmp.Or(own.BatchSize, above.BatchSize)
 	own.Pause = cmp.Or(own.Pause, above.Pause)
 	own.DrainTimeout = cmp.Or(own.DrainTimeout, above.DrainTimeout)
 	own.MinReady = cmp.Or(own.MinReady, above.MinReady)
 	own.Strategy = cmp.Or(own.Strategy, above.Strategy)
-	return &own
+	return new(own)
 }

@@ -4,10 +4,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
-	"runtime"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
+	"sync/atomic"
 
 	"sluice/reconciler/internal/source/tree"
 	"sluice/schema"
@@ -16,17 +14,28 @@ import (
 
 // file is one file of a plain folder, kept between loads.
 type file struct {
-	tree.File
+	name string
+	// id is the Git object id, and empty if the file must be read to tell whether it has changed.
 	id   string
 	size int64
 	sum  [sha256.Size]byte
-	// text waits to be parsed; a file that is done has none.
-	text []byte
-	done bool
-	cost document.Cost
+	// counted is how many documents the file seemed to hold before it was parsed.
+	counted int
+	cost    document.Cost
 	// output says that the file holds only status or reports, which Sluice wrote itself.
 	output bool
 	contents
+}
+
+// unread is a file that may have changed since the last load.
+type unread struct {
+	*file
+	entry tree.Entry
+	// before is the file as it was then, if it was there.
+	before *file
+	// text waits to be parsed, if parse is set.
+	text  []byte
+	parse bool
 }
 
 // overLimit is a limit on all files together, which ends the load.
@@ -41,28 +50,30 @@ func (l *Loader) readFolder(ctx context.Context, repository *tree.Tree, dir tree
 	if err != nil {
 		return revision{}, err
 	}
-	files, err := l.measure(repository, listing.Files)
+	files, changed, err := l.measure(repository, listing.Files)
 	if err == nil {
-		err = l.fetch(ctx, repository, files)
+		err = fetch(ctx, repository, files, changed)
 	}
 	if err == nil {
-		err = l.parse(ctx, files)
+		err = l.parse(ctx, files, changed)
 	}
 	if limit, over := errors.AsType[overLimit](err); over {
 		return revision{}, tree.Refusal(limit)
 	} else if err != nil {
 		return revision{}, err
 	}
-	read := revision{contents{errors: listing.Errors, warnings: listing.Warnings}, make(map[string][sha256.Size]byte, len(files))}
-	for name, data := range listing.Ignores {
-		read.inputs[name] = sha256.Sum256(data)
+	l.files = files
+	read := revision{
+		contents: contents{manifests: make([]*manifest, 0, len(files)), errors: listing.Errors, warnings: listing.Warnings},
+		inputs:   make([]input, 0, len(files)+len(listing.Ignores)),
 	}
-	l.files = make(map[string]*file, len(files))
 	for _, f := range files {
-		l.files[f.Name] = f
 		if read.add(f.contents); !f.output {
-			read.inputs[f.Name] = f.sum
+			read.inputs = append(read.inputs, input{f.name, f.sum})
 		}
+	}
+	for name, data := range listing.Ignores {
+		read.inputs = append(read.inputs, input{name, sha256.Sum256(data)})
 	}
 	read.checkNested(listing.Files)
 	return read, nil
@@ -75,93 +86,102 @@ func (f *file) refuse(err error) error {
 		return err
 	}
 	if errors.Is(err, tree.ErrTooMuch) {
-		return overLimit(f.Name + " " + message)
+		return overLimit(f.name + " " + message)
 	}
-	f.errors, f.done, f.id = []schema.Problem{{File: f.Name, Message: message}}, true, ""
+	f.errors, f.id = []schema.Problem{{File: f.name, Message: message}}, ""
 	return nil
 }
 
-func (l *Loader) measure(repository *tree.Tree, found []tree.File) ([]*file, error) {
-	files := make([]*file, len(found))
-	for i, entry := range found {
-		var err error
-		id := repository.ID(entry.Entry)
-		if known := l.files[entry.Name]; known != nil && id != "" && known.id == id {
-			files[i], err = known, repository.Count(known.size)
+// measure takes over from the last load the files whose id has not changed.
+func (l *Loader) measure(repository *tree.Tree, found []tree.File) (files []*file, changed []unread, err error) {
+	files = make([]*file, len(found))
+	known := l.files
+	for i, listed := range found {
+		for len(known) > 0 && known[0].name < listed.Name {
+			known = known[1:]
+		}
+		var before *file
+		if len(known) > 0 && known[0].name == listed.Name {
+			before = known[0]
+		}
+		if id := repository.ID(listed.Entry); before != nil && id != "" && before.id == id {
+			files[i], err = before, repository.Count(before.size)
 		} else {
-			files[i] = &file{File: entry, id: id}
-			files[i].size, err = repository.Measure(entry.Entry)
-		}
-		if err = files[i].refuse(err); err != nil {
-			return nil, err
-		}
-	}
-	return files, nil
-}
-
-// fetch reads files one at a time, as Git's store demands.
-func (l *Loader) fetch(ctx context.Context, repository *tree.Tree, files []*file) error {
-	documents := 0
-	for _, f := range files {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if !f.done {
-			if err := f.fetch(repository, l.files[f.Name]); err != nil {
-				return err
+			files[i] = &file{name: listed.Name, id: id}
+			if files[i].size, err = repository.Measure(listed); err == nil {
+				changed = append(changed, unread{file: files[i], entry: listed.Entry, before: before})
 			}
 		}
-		if documents += f.cost.Documents + document.Count(f.text); documents > document.MaxDocuments {
-			return overLimit(document.TooManyDocuments)
+		if err = files[i].refuse(err); err != nil {
+			return nil, nil, err
 		}
 	}
-	return nil
+	return files, changed, nil
 }
 
-func (f *file) fetch(repository *tree.Tree, known *file) error {
-	data, err := repository.Read(f.Entry)
+func fetch(ctx context.Context, repository *tree.Tree, files []*file, changed []unread) error {
+	var documents atomic.Int64
+	for _, f := range files {
+		documents.Add(int64(f.counted))
+	}
+	return onWorkers(repository.Readers(), len(changed), func(i int) error {
+		if err := changed[i].fetch(repository); err != nil {
+			return err
+		}
+		if documents.Add(int64(changed[i].counted)) > document.MaxDocuments {
+			return overLimit(document.TooManyDocuments)
+		}
+		return ctx.Err()
+	})
+}
+
+func (f *unread) fetch(repository *tree.Tree) error {
+	data, err := repository.Read(f.entry, f.size)
 	if err != nil {
 		return f.refuse(err)
 	}
-	if f.sum = sha256.Sum256(data); known != nil && known.sum == f.sum {
-		f.contents, f.cost, f.output, f.done = known.contents, known.cost, known.output, true
+	if f.sum = sha256.Sum256(data); f.before != nil && f.before.sum == f.sum {
+		f.contents, f.counted, f.cost, f.output = f.before.contents, f.before.counted, f.before.cost, f.before.output
 		return nil
 	}
-	var problem *schema.Problem
-	if f.text, problem = document.Text(f.Name, data); problem != nil {
-		f.errors, f.done = []schema.Problem{*problem}, true
+	text, problem := document.Text(f.name, data)
+	if problem != nil {
+		f.errors = []schema.Problem{*problem}
+		return nil
 	}
+	f.text, f.counted, f.parse = text, document.Count(text), true
 	return nil
 }
 
-func (l *Loader) parse(ctx context.Context, files []*file) error {
+func (l *Loader) parse(ctx context.Context, files []*file, changed []unread) error {
 	var budget document.Budget
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, f := range files {
-		if f.done {
-			budget.Spend(f.cost)
-			continue
-		}
-		group.Go(func() error { return l.parseFile(ctx, f, &budget) })
+		budget.Spend(f.cost)
 	}
-	err := group.Wait()
+	err := inParallel(len(changed), func(i int) error {
+		if !changed[i].parse {
+			return nil
+		}
+		text := changed[i].text
+		changed[i].text = nil
+		return l.parseFile(ctx, changed[i].file, text, &budget)
+	})
 	if limit := budget.Spend(document.Cost{}); limit != "" {
 		return overLimit(limit)
 	}
 	return err
 }
 
-func (l *Loader) parseFile(ctx context.Context, f *file, budget *document.Budget) error {
+func (l *Loader) parseFile(ctx context.Context, f *file, text []byte, budget *document.Budget) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	parsed, problem := document.Parse(f.Name, f.text)
-	f.text, f.done, f.cost = nil, true, parsed.Cost
+	parsed, problem := document.Parse(f.name, text)
 	if problem != nil {
 		f.errors = []schema.Problem{*problem}
 		return nil
 	}
+	f.cost = parsed.Cost
 	if limit := budget.Spend(f.cost); limit != "" {
 		return overLimit(limit)
 	}
@@ -173,7 +193,7 @@ func (l *Loader) parseFile(ctx context.Context, f *file, budget *document.Budget
 		for _, root := range doc.Root.Manifests() {
 			written = append(written, writtenDocument{root, func(path []string, atKey bool) (string, document.Position) {
 				at, _ := root.Find(path, atKey)
-				return f.Name, at
+				return f.name, at
 			}})
 		}
 	}

@@ -6,9 +6,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"io/fs"
-	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"sluice/reconciler/internal/source/kustomize"
 	"sluice/reconciler/internal/source/tree"
@@ -39,7 +39,8 @@ type Result struct {
 // has changed. One goroutine uses it.
 type Loader struct {
 	options Options
-	files   map[string]*file
+	// files are those of the last plain folder, sorted by name.
+	files   []*file
 	builder kustomize.Builder
 	overlay overlay
 }
@@ -66,8 +67,13 @@ func (c *contents) add(more contents) {
 // revision is all that was read from a folder.
 type revision struct {
 	contents
-	// inputs holds the hash of each file, by its name.
-	inputs map[string][sha256.Size]byte
+	inputs []input
+}
+
+// input is a file that was read.
+type input struct {
+	name string
+	sum  [sha256.Size]byte
 }
 
 // Load reads the folder dir of the repository fsys. Whatever is the input's fault
@@ -121,19 +127,20 @@ func (r *revision) result() Result {
 }
 
 func (r *revision) digest() string {
-	var all []byte
-	for _, name := range slices.Sorted(maps.Keys(r.inputs)) {
-		sum := r.inputs[name]
-		all = append(append(append(all, name...), 0), sum[:]...)
+	slices.SortFunc(r.inputs, func(a, b input) int { return strings.Compare(a.name, b.name) })
+	hash := sha256.New()
+	var record []byte
+	for _, file := range r.inputs {
+		record = append(append(append(record[:0], file.name...), 0), file.sum[:]...)
+		hash.Write(record)
 	}
 	// A file that was refused has no hash, yet it makes this another revision.
 	for _, problem := range sorted(r.errors) {
 		if problem.Line == 0 {
-			all = append(all, problem.String()...)
+			hash.Write([]byte(problem.String()))
 		}
 	}
-	sum := sha256.Sum256(all)
-	return hex.EncodeToString(sum[:])
+	return hex.EncodeToString(hash.Sum(nil))
 }
 
 func sorted(problems []schema.Problem) []schema.Problem {

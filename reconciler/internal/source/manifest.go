@@ -2,13 +2,8 @@ package source
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"runtime"
 	"strconv"
-	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"sluice/schema"
 	"sluice/schema/document"
@@ -54,9 +49,11 @@ type manifest struct {
 	// template is a Plan. What is wrong with one shows only once its variables are known.
 	template *template
 
-	nameAt, versionAt, providerAt, selectorAt place
-	poolVersionAt                             map[string]place
-	waveAt                                    []place
+	// versionAt is zero where no version is set. targetAt is what says which clusters
+	// are meant: a cluster's provider block, or a policy's selector.
+	nameAt, versionAt, targetAt place
+	poolVersionAt               map[string]place
+	waveAt                      []place
 	// ignored names the bad pacing annotations that a lenient load passed over.
 	ignored []string
 	// effective is the cluster as last resolved.
@@ -69,17 +66,10 @@ func (l *Loader) readDocuments(ctx context.Context, documents []writtenDocument)
 		return l.readDocument(documents[0]), nil
 	}
 	each := make([]contents, len(documents))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, doc := range documents {
-		group.Go(func() error {
-			if ctx.Err() == nil {
-				each[i] = l.readDocument(doc)
-			}
-			return ctx.Err()
-		})
-	}
-	err := group.Wait()
+	err := inParallel(len(documents), func(i int) error {
+		each[i] = l.readDocument(documents[i])
+		return ctx.Err()
+	})
 	var all contents
 	for _, one := range each {
 		all.add(one)
@@ -116,12 +106,7 @@ func newManifest(doc writtenDocument, kind string) *manifest {
 func (l *Loader) readManifest(doc writtenDocument) contents {
 	m := newManifest(doc, doc.root.Get("kind").Scalar())
 	read := contents{manifests: []*manifest{m}}
-	root := tidy(doc.root)
-	if m.kind == schema.KindUpgradePolicy {
-		root = root.Rewrite(withFractions)
-	}
-	decoded := root.Decoded()
-	for _, found := range schema.Validate(m.kind, decoded) {
+	for _, found := range m.decode(tidy(doc.root)) {
 		problem := doc.place(found.AtKey, found.Path...).problem("%s", found.Message)
 		switch {
 		case found.Tolerable && l.options.Lenient:
@@ -133,44 +118,42 @@ func (l *Loader) readManifest(doc writtenDocument) contents {
 		}
 	}
 	if len(read.errors) > 0 {
-		return read
-	}
-	data, err := json.Marshal(decoded)
-	if err == nil {
-		err = m.decode(data)
-	}
-	if err != nil {
 		m.cluster, m.policy, m.settings = nil, nil, nil
-		read.errors = append(read.errors, doc.place(true, "spec").problem("%s", strings.TrimPrefix(err.Error(), "json: ")))
 	}
 	m.notePlaces(doc)
 	return read
 }
 
-func (m *manifest) decode(data []byte) error {
+func (m *manifest) decode(root *document.Node) (found []schema.FieldError) {
 	switch m.kind {
 	case schema.KindCluster:
-		return json.Unmarshal(data, &m.cluster)
+		m.cluster, found = schema.Decode[schema.Cluster](root.Decoded())
 	case schema.KindUpgradePolicy:
-		return json.Unmarshal(data, &m.policy)
+		m.policy, found = schema.Decode[schema.UpgradePolicy](root.Rewrite(withFractions).Decoded())
 	default:
-		return json.Unmarshal(data, &m.settings)
+		m.settings, found = schema.Decode[schema.Settings](root.Decoded())
 	}
+	return found
 }
 
 func (m *manifest) notePlaces(doc writtenDocument) {
-	m.versionAt = doc.place(false, "spec", "version")
+	if m.cluster != nil && m.cluster.Spec.Version != "" || m.policy != nil && m.policy.Spec.Version != "" {
+		m.versionAt = doc.place(false, "spec", "version")
+	}
 	if m.cluster != nil {
-		m.providerAt = doc.place(true, "spec", m.cluster.Spec.Provider())
-		m.poolVersionAt = map[string]place{}
+		m.targetAt = doc.place(true, "spec", m.cluster.Spec.Provider())
 		for name, pool := range m.cluster.Spec.NodePools {
-			if pool.Version != "" {
-				m.poolVersionAt[name] = doc.place(false, "spec", "nodePools", name, "version")
+			if pool.Version == "" {
+				continue
 			}
+			if m.poolVersionAt == nil {
+				m.poolVersionAt = map[string]place{}
+			}
+			m.poolVersionAt[name] = doc.place(false, "spec", "nodePools", name, "version")
 		}
 	}
 	if m.policy != nil {
-		m.selectorAt = doc.place(true, "spec", "clusterSelector")
+		m.targetAt = doc.place(true, "spec", "clusterSelector")
 		for i := range m.policy.Spec.Waves {
 			m.waveAt = append(m.waveAt, doc.place(true, "spec", "waves", strconv.Itoa(i)))
 		}

@@ -19,9 +19,15 @@ func versionOrigin(cluster *schema.Cluster, policy *schema.UpgradePolicy) string
 // pacingOrigins gives Cluster.PacingFrom.
 func pacingOrigins(cluster *schema.Cluster, policy *schema.UpgradePolicy) map[string]map[string]string {
 	inherited := overlaid(nil, "policy "+policy.Metadata.Name, policy.Spec.Upgrade, policy.Metadata.Annotations)
-	origins := map[string]map[string]string{"": overlaid(inherited, "cluster", cluster.Spec.Upgrade, cluster.Metadata.Annotations)}
+	own := overlaid(inherited, "cluster", cluster.Spec.Upgrade, cluster.Metadata.Annotations)
+	origins := map[string]map[string]string{}
+	if len(own) > 0 {
+		origins[""] = own
+	}
 	for name, pool := range cluster.Spec.NodePools {
-		origins[name] = overlaid(origins[""], "pool", pool.Upgrade, pool.Annotations)
+		if from := overlaid(own, "pool", pool.Upgrade, pool.Annotations); len(from) > 0 {
+			origins[name] = from
+		}
 	}
 	return origins
 }

@@ -32,7 +32,10 @@ func (l *Loader) readOverlay(ctx context.Context, repository *tree.Tree, dir tre
 		}
 		l.overlay = overlay{build, built}
 	}
-	read := revision{inputs: build.Inputs}
+	var read revision
+	for name, sum := range build.Inputs {
+		read.inputs = append(read.inputs, input{name, sum})
+	}
 	read.add(contents{errors: build.Errors, warnings: build.Warnings})
 	read.add(l.overlay.contents)
 	return read, nil

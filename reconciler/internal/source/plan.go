@@ -2,10 +2,8 @@ package source
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
 	"strconv"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -45,8 +43,8 @@ func readPlan(doc writtenDocument, variables map[string]string) *plan {
 	if len(problems) > 0 {
 		return p
 	}
-	decoded := tidyPlan(root).Decoded()
-	for _, found := range schema.Validate(schema.KindPlan, decoded) {
+	decoded, faults := schema.Decode[schema.Plan](tidyPlan(root).Decoded())
+	for _, found := range faults {
 		problem := doc.place(found.AtKey, found.Path...).problem("%s", found.Message)
 		if found.Warning {
 			p.warnings = append(p.warnings, problem)
@@ -57,16 +55,11 @@ func readPlan(doc writtenDocument, variables map[string]string) *plan {
 	if len(p.errors) > 0 {
 		return p
 	}
-	data, err := json.Marshal(decoded)
-	if err == nil {
-		err = json.Unmarshal(data, &p.Plan)
-	}
-	if err != nil {
-		p.errors = append(p.errors, doc.place(true, "spec").problem("%s", strings.TrimPrefix(err.Error(), "json: ")))
-	}
+	p.Plan = *decoded
 	p.Metadata.Namespace = cmp.Or(p.Metadata.Namespace, schema.DefaultPlanNamespace)
 	p.hash = schema.ShortHash(string(schema.ValueOf(p.Plan)))
 	if text, given := p.Metadata.Annotations[schema.ClustersAnnotation]; given {
+		var err error
 		if p.clusters, err = labels.Parse(text); err != nil {
 			p.errors = append(p.errors, p.clustersAt().problem("%q is not a label selector: write it as stage=edge,region in (eu,us)", text))
 		}

@@ -3,10 +3,8 @@ package source
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
+	"reflect"
 	"slices"
 	"testing"
 	"testing/fstest"
@@ -80,28 +78,30 @@ func TestSubmoduleIsAWarning(t *testing.T) {
 	expect(t, load(t, NewLoader(Options{}), fsys, ".").Warnings, "vendor: is a Git submodule")
 }
 
-// BenchmarkReload changes one file of a folder of 10,000 clusters.
-func BenchmarkReload(b *testing.B) {
-	dir := b.TempDir()
-	write := func(i, size int) {
-		content := cluster(fmt.Sprintf("c%d", i), fmt.Sprintf("nodePools: {a: {size: {min: 1, max: %d}}, b: {instanceType: m6i.large}}", size))
-		if err := os.WriteFile(filepath.Join(dir, fmt.Sprintf("%d.yaml", i)), []byte(content), 0o600); err != nil {
-			b.Fatal(err)
-		}
+func TestUnchangedClustersAreNotResolvedAgain(t *testing.T) {
+	repository := files{
+		"a.yaml": cluster("a", "nodePools: {w: {}}"), "b.yaml": cluster("b"), "p.yaml": policy("p", `version: "1.32"`),
+		"s.yaml": manifestOf("Settings", "s", "jobs: {backoffLimit: 1}"),
 	}
-	for i := range 10_000 {
-		write(i, 1)
+	loader := NewLoader(Options{})
+	before := load(t, loader, repository.fs(), ".").Fleet.Clusters[0]
+	repository["b.yaml"] = cluster("b", "suspend: true")
+	after := load(t, loader, repository.fs(), ".").Fleet.Clusters[0]
+	if reflect.ValueOf(before.Spec.NodePools).Pointer() != reflect.ValueOf(after.Spec.NodePools).Pointer() {
+		t.Error("the pools of an unchanged cluster were resolved again")
 	}
-	loader, size := NewLoader(Options{}), 1
-	reload := func() {
-		size++
-		write(0, size)
-		if result, err := loader.Load(b.Context(), os.DirFS(dir), "."); err != nil || result.Fleet == nil {
-			b.Fatal(err, result.Errors)
-		}
-	}
-	reload()
-	for b.Loop() {
-		reload()
+}
+
+// The hashes are in status branches, where another value would count as a change of every cluster.
+func TestStoredHashesKeepTheirValues(t *testing.T) {
+	result := files{
+		"a.yaml":        cluster("a, labels: {stage: dev}, annotations: {sluice.dev/retry: 1}", "nodePools: {w: {upgrade: {batchSize: 2}}, x: {}}"),
+		"p.yaml":        policy("p", `version: "1.32"`, "upgrade: {pause: 1m}"),
+		"plan.yaml":     planFor("os", "stage=dev", "v1"),
+		"s.yaml":        manifestOf("Settings", "s", "jobs: {backoffLimit: 1}"),
+		".sluiceignore": "drafts/",
+	}.load(t, ".")
+	if hash := result.Fleet.Clusters[0].Hash; hash != "sha256:4940157d230aa9e6" || result.Digest != "e4cbb170e9f71376f27d5f29f24923207ffb7129f7041baab7296f3e9e7aca05" {
+		t.Errorf("got the hash %s and the digest %s", hash, result.Digest)
 	}
 }

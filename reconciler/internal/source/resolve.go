@@ -22,30 +22,29 @@ type coverage struct {
 // problems that only show between manifests.
 func (c *contents) resolve() *Fleet {
 	manifests := c.distinct()
-	slices.SortStableFunc(manifests, func(a, b *manifest) int { return strings.Compare(a.name, b.name) })
-	fleet := &Fleet{Refresh: refreshIntervals(manifests)}
-	policies := []*coverage{newCoverage(noPolicy)}
+	clusters, policies, coverages := make([]*manifest, 0, len(manifests)), []*manifest{noPolicy}, []*coverage{newCoverage(noPolicy)}
 	for _, m := range manifests {
-		if m.policy != nil {
-			policies = append(policies, newCoverage(m))
+		switch {
+		case m.cluster != nil:
+			clusters = append(clusters, m)
+		case m.policy != nil:
+			policies, coverages = append(policies, m), append(coverages, newCoverage(m))
 		}
 	}
-	plans := c.newBinder(manifests)
-	identities := map[string]*manifest{}
-	for _, m := range manifests {
-		if m.cluster == nil {
-			continue
-		}
-		policy := c.policyOf(m, policies)
-		cluster := m.under(policy.manifest)
-		policy.admit(cluster)
-		plans.bind(cluster, cmp.Or(versionPlace(m), versionPlace(policy.manifest)))
-		c.checkIdentity(m, cluster, identities)
-		c.checkVersions(m, policy.manifest)
-		fleet.Clusters = append(fleet.Clusters, cluster)
+	applyPolicies(clusters, policies)
+
+	fleet := &Fleet{Refresh: refreshIntervals(manifests)}
+	fleet.Clusters = slices.Grow(fleet.Clusters, len(clusters))
+	plans, identities := c.newBinder(manifests), make(map[string]*manifest, len(clusters))
+	for _, m := range clusters {
+		policy := coverages[m.effective.policy]
+		c.add(contents{errors: m.effective.errors, warnings: m.effective.warnings})
+		plans.bind(m.effective, cmp.Or(m.versionAt, policy.versionAt))
+		c.checkIdentity(m, identities)
+		fleet.Clusters = append(fleet.Clusters, policy.admit(m.effective))
 	}
 	plans.checkUnbound()
-	for _, policy := range policies {
+	for _, policy := range coverages {
 		if policy.manifest != noPolicy || policy.matched > 0 {
 			policy.setBudgets()
 			c.checkWaves(policy)
@@ -55,35 +54,41 @@ func (c *contents) resolve() *Fleet {
 	return fleet
 }
 
-// versionPlace is where a cluster or a policy sets the version, and zero if it does not.
-func versionPlace(m *manifest) place {
-	if m.cluster != nil && m.cluster.Spec.Version != "" || m.policy != nil && m.policy.Spec.Version != "" {
-		return m.versionAt
-	}
-	return place{}
-}
-
-// distinct returns the first manifest of each kind and name, and refuses the rest.
-// Plans may share a name, as long as they share no cluster.
+// distinct returns, sorted by name, the first manifest of each kind and name, and
+// refuses the rest. Plans may share a name, as long as they share no cluster.
 func (c *contents) distinct() []*manifest {
-	var distinct []*manifest
-	firsts := make(map[[2]string]*manifest, len(c.manifests))
-	for _, m := range c.manifests {
-		key := [2]string{m.kind, m.name}
-		if m.kind == schema.KindSettings {
-			key[1] = ""
+	manifests := c.oneSettings()
+	slices.SortStableFunc(manifests, func(a, b *manifest) int {
+		if order := strings.Compare(a.name, b.name); order != 0 {
+			return order
 		}
-		switch first := firsts[key]; {
-		case first == nil || m.kind == schema.KindPlan:
-			firsts[key] = m
-			distinct = append(distinct, m)
-		case m.kind == schema.KindSettings:
-			c.errors = append(c.errors, m.nameAt.problem("a second Settings, after the one at %s: merge them into one", first.nameAt))
-		case m.name != "":
+		return strings.Compare(a.kind, b.kind)
+	})
+	var first *manifest
+	return slices.DeleteFunc(manifests, func(m *manifest) bool {
+		if first == nil || first.name != m.name || first.kind != m.kind || m.kind == schema.KindPlan {
+			first = m
+			return false
+		}
+		if m.name != "" {
 			c.errors = append(c.errors, m.nameAt.problem("duplicate %s %q, also at %s: rename or remove one", m.kind, m.name, first.nameAt))
 		}
-	}
-	return distinct
+		return true
+	})
+}
+
+// oneSettings returns the manifests without any Settings but the first, and refuses those.
+func (c *contents) oneSettings() []*manifest {
+	var first *manifest
+	return slices.DeleteFunc(slices.Clone(c.manifests), func(m *manifest) bool {
+		if m.kind != schema.KindSettings {
+			return false
+		}
+		if first = cmp.Or(first, m); first != m {
+			c.errors = append(c.errors, m.nameAt.problem("a second Settings, after the one at %s: merge them into one", first.nameAt))
+		}
+		return first != m
+	})
 }
 
 func newCoverage(m *manifest) *coverage {
@@ -94,36 +99,18 @@ func newCoverage(m *manifest) *coverage {
 	return &coverage{manifest: m, resolved: policy}
 }
 
-// policyOf picks a cluster's policy. The first of policies is for clusters with none.
-func (c *contents) policyOf(m *manifest, policies []*coverage) *coverage {
-	chosen := policies[0]
-	for _, policy := range policies[1:] {
-		switch {
-		case !policy.policy.Spec.ClusterSelector.Matches(m.cluster.Metadata.Labels):
-		case chosen.manifest == noPolicy:
-			chosen = policy
-		default:
-			c.errors = append(c.errors, m.nameAt.problem("cluster %q is matched by two policies, %q at %s and %q at %s: narrow a clusterSelector",
-				m.name, chosen.name, chosen.selectorAt, policy.name, policy.selectorAt))
-		}
-	}
-	return chosen
-}
-
-func (p *coverage) admit(cluster *Cluster) {
-	declared := p.policy.Spec.Waves
-	i := slices.IndexFunc(declared, func(wave schema.Wave) bool { return wave.Selector.Matches(cluster.Labels) })
-	if i < 0 {
-		i = len(declared)
-	}
-	if i == len(p.resolved.Waves) {
+// admit returns this fleet's copy of a cluster, in its wave.
+func (p *coverage) admit(e *effective) *Cluster {
+	if e.wave == len(p.resolved.Waves) {
 		p.resolved.Waves = append(p.resolved.Waves, &Wave{Name: RestWave})
 	}
 	p.matched++
-	cluster.Policy, cluster.Wave = p.resolved, p.resolved.Waves[i]
+	cluster := new(e.cluster)
+	cluster.Policy, cluster.Wave = p.resolved, p.resolved.Waves[e.wave]
 	if cluster.Spec.Mode == schema.ModeEnforce {
 		cluster.Wave.Clusters = append(cluster.Wave.Clusters, cluster)
 	}
+	return cluster
 }
 
 func (p *coverage) setBudgets() {
@@ -136,30 +123,14 @@ func (p *coverage) setBudgets() {
 	}
 }
 
-func (c *contents) checkIdentity(m *manifest, cluster *Cluster, identities map[string]*manifest) {
-	identity := cluster.Spec.Identity()
+func (c *contents) checkIdentity(m *manifest, identities map[string]*manifest) {
+	identity := m.effective.identity
 	if first := identities[identity]; first != nil {
-		c.errors = append(c.errors, m.providerAt.problem("%q and %q at %s are the same cluster, %s: remove one manifest",
-			m.name, first.name, first.providerAt, identity))
+		c.errors = append(c.errors, m.targetAt.problem("%q and %q at %s are the same cluster, %s: remove one manifest",
+			m.name, first.name, first.targetAt, identity))
 		return
 	}
 	identities[identity] = m
-}
-
-func (c *contents) checkVersions(m, policy *manifest) {
-	version, from := m.cluster.Spec.Version, m.versionAt
-	if inherited := policy.policy.Spec.Version; version == "" {
-		version, from = inherited, policy.versionAt
-	} else if inherited != "" {
-		c.warnings = append(c.warnings, from.problem("%q hides the version of policy %q, %q at %s: remove it to follow the policy",
-			version, policy.name, inherited, policy.versionAt))
-	}
-	for name, at := range m.poolVersionAt {
-		if own := m.cluster.Spec.NodePools[name].Version; own.Compare(version) > 0 {
-			c.errors = append(c.errors, at.problem("%q is above the cluster's version, %q at %s: nodes cannot be newer than their control plane, so lower it",
-				own, version, from))
-		}
-	}
 }
 
 func (c *contents) checkWaves(p *coverage) {
@@ -168,7 +139,7 @@ func (c *contents) checkWaves(p *coverage) {
 		return
 	}
 	if p.matched == 0 {
-		c.warnings = append(c.warnings, p.selectorAt.problem("policy %q matches no cluster: check its clusterSelector and the clusters' labels", p.name))
+		c.warnings = append(c.warnings, p.targetAt.problem("policy %q matches no cluster: check its clusterSelector and the clusters' labels", p.name))
 		return
 	}
 	for i, at := range p.waveAt {

@@ -37,11 +37,17 @@ func TestInheritance(t *testing.T) {
 }
 
 func TestBadPacingAnnotation(t *testing.T) {
-	repository := files{"p.yaml": policy("p", "upgrade: {pause: 1m}"), "a.yaml": cluster("a, annotations: {" + pauseAnnotation + ": soon}")}
-	expect(t, repository.load(t, ".").Errors, "a.yaml:3:…"+pauseAnnotation)
-	got := load(t, NewLoader(Options{Lenient: true}), repository.fs(), ".").Fleet.Clusters[0]
-	if got.Spec.Upgrade.Pause != "1m" || len(got.Warnings) != 1 || !strings.Contains(got.Warnings[0], pauseAnnotation) {
-		t.Errorf("got pause %q, warnings %q", got.Spec.Upgrade.Pause, got.Warnings)
+	for _, value := range []string{"soon", "5", "[PT5M]", "{minutes: 5}"} {
+		repository := files{"p.yaml": policy("p", "upgrade: {pause: 1m}"), "a.yaml": cluster("a, annotations: {" + pauseAnnotation + ": " + value + "}")}
+		expect(t, repository.load(t, ".").Errors, "a.yaml:3:…"+pauseAnnotation)
+		lenient := load(t, NewLoader(Options{Lenient: true}), repository.fs(), ".")
+		if lenient.Fleet == nil {
+			t.Fatalf("%s stops the daemon: %v", value, lenient.Errors)
+		}
+		got := lenient.Fleet.Clusters[0]
+		if got.Spec.Upgrade.Pause != "1m" || len(got.Warnings) != 1 || !strings.Contains(got.Warnings[0], pauseAnnotation) {
+			t.Errorf("%s: got pause %q, warnings %q", value, got.Spec.Upgrade.Pause, got.Warnings)
+		}
 	}
 }
 

@@ -42,7 +42,7 @@ func (l *Loader) Trace(fsys fs.FS) *Trace {
 	}
 	for _, f := range l.files {
 		for _, m := range f.manifests {
-			t.files[[2]string{m.kind, m.name}] = f.Name
+			t.files[[2]string{m.kind, m.name}] = f.name
 		}
 	}
 	return t

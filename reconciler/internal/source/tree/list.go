@@ -20,6 +20,8 @@ const ignoreFile = ".sluiceignore"
 type File struct {
 	Name string
 	Entry
+	// listed is set if the file was found in its folder.
+	listed fs.DirEntry
 }
 
 // Listing is what a plain folder holds.
@@ -34,6 +36,8 @@ type Listing struct {
 type lister struct {
 	Listing
 	tree *Tree
+	// seen holds the paths of the folders so far. Only a link can lead to a file
+	// twice, so files are added once links are followed.
 	seen map[string]bool
 	// links wait until all else is listed, so that a file goes by its own name if it can.
 	links []link
@@ -51,7 +55,10 @@ func (t *Tree) List(ctx context.Context, dir File) (Listing, error) {
 	if err == nil {
 		err = l.visit(ctx, dir, patterns)
 	}
-	for i := 0; err == nil && i < len(l.links); i++ {
+	for i, noted := 0, 0; err == nil && i < len(l.links); i++ {
+		for ; noted < len(l.Files); noted++ {
+			l.seen[l.Files[noted].Path] = true
+		}
 		err = l.follow(ctx, l.links[i])
 	}
 	slices.SortFunc(l.Files, func(a, b File) int { return strings.Compare(a.Name, b.Name) })
@@ -125,7 +132,6 @@ func (l *lister) visit(ctx context.Context, file File, patterns []gitignore.Patt
 		l.seen[file.Path] = true
 		return l.walk(ctx, file, patterns)
 	case isInput(file.Name):
-		l.seen[file.Path] = true
 		l.Files = append(l.Files, file)
 	}
 	return nil
@@ -146,8 +152,9 @@ func (l *lister) walk(ctx context.Context, dir File, patterns []gitignore.Patter
 		}
 		patterns = slices.Concat(patterns, own)
 	}
+	l.Files = slices.Grow(l.Files, len(entries))
 	for _, entry := range entries {
-		file := File{path.Join(dir.Name, entry.Name()), Entry{path.Join(dir.Path, entry.Name()), entry.Type()}}
+		file := dir.child(entry)
 		if passedOver(file, patterns) {
 			continue
 		}
@@ -158,14 +165,29 @@ func (l *lister) walk(ctx context.Context, dir File, patterns []gitignore.Patter
 	return nil
 }
 
+// child does without path.Join, whose cleaning is most of the cost of a large folder.
+func (dir File) child(entry fs.DirEntry) File {
+	join := func(folder string) string {
+		if folder == "." {
+			return entry.Name()
+		}
+		return folder + "/" + entry.Name()
+	}
+	name := join(dir.Name)
+	if dir.Path == dir.Name {
+		return File{name, Entry{name, entry.Type()}, entry}
+	}
+	return File{name, Entry{join(dir.Path), entry.Type()}, entry}
+}
+
 func (l *lister) follow(ctx context.Context, from link) error {
 	target, err := l.tree.Resolve(from.Path)
 	switch {
-	case err == nil && passedOver(File{from.Name, target}, from.patterns):
+	case err == nil && passedOver(File{Name: from.Name, Entry: target}, from.patterns):
 		return nil
 	case err == nil:
-		return l.visit(ctx, File{from.Name, target}, from.patterns)
-	case passedOver(File{from.Name, Entry{Type: fs.ModeDir}}, from.patterns) && !isInput(from.Name):
+		return l.visit(ctx, File{Name: from.Name, Entry: target}, from.patterns)
+	case passedOver(File{Name: from.Name, Entry: Entry{Type: fs.ModeDir}}, from.patterns) && !isInput(from.Name):
 		return nil
 	case errors.Is(err, ErrMissing) && !isInput(from.Name):
 		l.Warnings = append(l.Warnings, schema.Problem{File: from.Name, Message: string(errDangling)})

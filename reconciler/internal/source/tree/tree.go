@@ -2,11 +2,13 @@
 package tree
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"path"
+	"runtime"
 	"strings"
 )
 
@@ -31,15 +33,14 @@ const (
 
 // Refused returns the message of an error that is the input's fault.
 func Refused(err error) (message string, ok bool) {
-	var refusal Refusal
-	ok = errors.As(err, &refusal)
+	refusal, ok := errors.AsType[Refusal](err)
 	return string(refusal), ok
 }
 
 // gitTree is a file system that knows its files' object ids.
 type gitTree interface{ ID(name string) string }
 
-// Tree is a repository for the length of one load. One goroutine uses it.
+// Tree is a repository for the length of one load. One goroutine uses it, but for Read.
 type Tree struct {
 	fsys  fs.FS
 	total int64
@@ -132,14 +133,14 @@ func (t *Tree) step(name string) (entry Entry, target string, err error) {
 }
 
 // Measure returns a file's size without reading it, and counts it towards the total.
-func (t *Tree) Measure(file Entry) (int64, error) {
+func (t *Tree) Measure(file File) (int64, error) {
 	if file.Type&fs.ModeIrregular != 0 {
 		return 0, errSubmodule
 	}
 	if !file.Type.IsRegular() {
 		return 0, Refusal("is not a regular file")
 	}
-	info, err := fs.Lstat(t.fsys, file.Path)
+	info, err := t.info(file)
 	if err != nil {
 		return 0, t.blame(file.Path, err)
 	}
@@ -147,6 +148,14 @@ func (t *Tree) Measure(file Entry) (int64, error) {
 		return 0, errFileTooBig
 	}
 	return info.Size(), t.Count(info.Size())
+}
+
+// info asks the folder's listing where there is one, as on a disk that has the answer already.
+func (t *Tree) info(file File) (fs.FileInfo, error) {
+	if file.listed != nil {
+		return file.listed.Info()
+	}
+	return fs.Lstat(t.fsys, file.Path)
 }
 
 // Count adds a size that is already known to the total.
@@ -157,27 +166,36 @@ func (t *Tree) Count(size int64) error {
 	return nil
 }
 
-// Read returns the content of a file that has been measured.
-func (t *Tree) Read(file Entry) ([]byte, error) {
+// Readers returns how many goroutines may Read at once. Git's store serves one at a time.
+func (t *Tree) Readers() int {
+	if _, git := t.fsys.(gitTree); git {
+		return 1
+	}
+	return runtime.GOMAXPROCS(0)
+}
+
+// Read returns the content of a file that has been measured, and may have changed its size since.
+func (t *Tree) Read(file Entry, size int64) ([]byte, error) {
 	opened, err := t.fsys.Open(file.Path)
 	if err != nil {
 		return nil, t.blame(file.Path, err)
 	}
 	defer func() { _ = opened.Close() }()
-	data, err := io.ReadAll(io.LimitReader(opened, maxFileBytes+1))
-	if err != nil {
+	data := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	if _, err := data.ReadFrom(io.LimitReader(opened, maxFileBytes+1)); err != nil {
 		return nil, t.blame(file.Path, err)
 	}
-	if len(data) > maxFileBytes {
+	if data.Len() > maxFileBytes {
 		return nil, errFileTooBig
 	}
-	return data, nil
+	return data.Bytes(), nil
 }
 
 // Load measures a file and reads it.
 func (t *Tree) Load(file Entry) ([]byte, error) {
-	if _, err := t.Measure(file); err != nil {
+	size, err := t.Measure(File{Entry: file})
+	if err != nil {
 		return nil, err
 	}
-	return t.Read(file)
+	return t.Read(file, size)
 }
