@@ -13,6 +13,9 @@ import (
 const (
 	stormLength  = 6 * time.Minute
 	finalVersion = "1.33"
+	mostClusters = 4
+	// unreachableAfter is shorter than many an outage.
+	unreachableAfter = 15 * time.Second
 )
 
 // simulatedCloud is what differs from one cloud to the next.
@@ -42,19 +45,27 @@ var simulatedClouds = map[string]simulatedCloud{
 		newPool: "instanceType: e2-standard-4", account: sandbox.GKEProject,
 		upgradePlane: "UpdateCluster", upgradePool: "UpdateNodePool", reads: []string{"GetCluster"},
 	},
-	"paced": {address: "eks: {region: " + pacedRegion},
 }
 
 // simulatedFleet is what the head of the source says.
 type simulatedFleet struct {
 	clusters    []*simulatedCluster
 	version     schema.Version
-	maxClusters []int
+	waves       []simulatedWave
 	soak, pause time.Duration
 	// shut is when the window is closed, and frozen when the freeze is on.
 	shut, frozen period
 	// broken is set while a file has a mistake.
 	broken bool
+	gated  bool
+	// plan is the Plan's version, which is in Git unless planRemoved.
+	plan        int
+	planRemoved bool
+}
+
+type simulatedWave struct {
+	maxClusters, maxFailures, maxUnreachable int
+	approved                                 schema.Version
 }
 
 type period struct{ from, until time.Time }
@@ -70,9 +81,15 @@ type simulatedCluster struct {
 	wave, shard, retry   int
 	pools                []string
 	newPool, suspended   bool
+	// planned says that the Plan is for it, and leftOut that its manifest omits its last pool.
+	planned, leftOut bool
+	k3s              *k3s
+	gate             gateRecord
 
-	// unreadable is since when no read of it succeeds, and misread until when some have been wrong or failed.
+	// unreadable is since when no read of it succeeds, and misread since when some may have been wrong or failed.
 	unreadable, misread time.Time
+	// excusedAt is when a step was last claimed while it had been unreachable for long enough to free its slot.
+	excusedAt time.Time
 	// retried is when a person last asked for its failed steps to be tried again.
 	retried time.Time
 }
@@ -83,31 +100,60 @@ func (f *simulatedFleet) find(name string) *simulatedCluster {
 }
 
 func (c *simulatedCluster) manifest() string {
-	cloud := simulatedClouds[c.cloud]
-	spec, pools := fmt.Sprintf("%s, name: %s}, suspend: %t", cloud.address, c.name, c.suspended), strings.Join(c.pools, ": {}, ")+": {}"
-	if c.cloud != "paced" {
-		spec, pools = spec+", tags: {team: git}, otherPools: Upgrade", strings.Replace(pools, "web: {}", "web: {labels: {tier: x}}", 1)
-	}
-	if c.newPool {
-		pools += ", fresh: {create: true, size: {min: 1, max: 2}, " + cloud.newPool + "}"
-	}
 	return fmt.Sprintf(`apiVersion: sluice.dev/v1
 kind: Cluster
-metadata: {name: %s, labels: {wave: "%d", shard: "%d"}, annotations: {sluice.dev/retry: "%d"}}
-spec: {%s, nodePools: {%s}}
-`, c.gitName, c.wave, c.shard, c.retry, spec, pools)
+metadata: {name: %s, labels: {wave: "%d", shard: "%d", planned: "%t"}, annotations: {sluice.dev/retry: "%d"}}
+spec: {suspend: %t, %s}
+`, c.gitName, c.wave, c.shard, c.planned, c.retry, c.suspended, c.spec())
+}
+
+func (c *simulatedCluster) spec() string {
+	if c.cloud == "k3s" {
+		return "kubeContext: " + c.name + ", selfManaged: {distribution: k3s}, upgrade: {minReady: 1s}"
+	}
+	cloud := simulatedClouds[c.cloud]
+	var pools []string
+	for i, pool := range c.pools {
+		if !c.leftOut || i < len(c.pools)-1 {
+			pools = append(pools, pool+map[string]string{"db": ": {}", "web": ": {labels: {tier: x}}"}[pool])
+		}
+	}
+	if c.newPool {
+		pools = append(pools, "fresh: {create: true, size: {min: 1, max: 2}, "+cloud.newPool+"}")
+	}
+	return fmt.Sprintf("%s, name: %s}, tags: {team: git}, otherPools: Upgrade, nodePools: {%s}", cloud.address, c.name, strings.Join(pools, ", "))
 }
 
 func (f *simulatedFleet) policy() string {
 	var waves []string
-	for wave, most := range f.maxClusters {
-		waves = append(waves, fmt.Sprintf(`{name: w%d, selector: {matchLabels: {wave: "%d"}}, maxClusters: %d, soak: %s}`, wave, wave, most, f.soak))
+	for i, w := range f.waves {
+		waves = append(waves, fmt.Sprintf(
+			`{name: w%d, selector: {matchLabels: {wave: "%[1]d"}}, soak: %s, maxClusters: %d, maxFailures: %d, maxUnreachable: %d, unreachableAfter: %s, approvedVersion: %q}`,
+			i, f.soak, w.maxClusters, w.maxFailures, w.maxUnreachable, unreachableAfter, w.approved))
+	}
+	gates := ""
+	if f.gated {
+		gates = gatePolicy
 	}
 	// The window runs overnight, so it is closed for only these minutes of the day.
-	return policy(fmt.Sprintf(`version: %q, upgrade: {pause: %s}, waves: [%s],
+	return policy(gates + fmt.Sprintf(`version: %q, upgrade: {pause: %s}, waves: [%s],
   window: {startTime: %q, endTime: %q}, freezes: [{from: %s, until: %s, reason: sale}]`,
 		f.version, f.pause, strings.Join(waves, ", "), f.shut.until.UTC().Format(time.TimeOnly), f.shut.from.UTC().Format(time.TimeOnly),
 		f.frozen.from.UTC().Format(time.RFC3339), f.frozen.until.UTC().Format(time.RFC3339)))
+}
+
+func (f *simulatedFleet) planVersion() string { return fmt.Sprint("p", f.plan) }
+
+// planManifest is empty while Git has no Plan.
+func (f *simulatedFleet) planManifest() string {
+	if f.plan == 0 || f.planRemoved {
+		return ""
+	}
+	return fmt.Sprintf(`apiVersion: upgrade.cattle.io/v1
+kind: Plan
+metadata: {name: %s, annotations: {sluice.dev/clusters: planned=true}}
+spec: {version: %s, concurrency: 1, cordon: true, upgrade: {image: patch}, nodeSelector: {matchLabels: {node-role.kubernetes.io/worker: "true"}}}
+`, planName, f.planVersion())
 }
 
 func (s *simulation) layOut() {
@@ -117,24 +163,30 @@ func (s *simulation) layOut() {
 	}
 	s.fleet = simulatedFleet{
 		version: pick[schema.Version](s, "1.32", finalVersion, finalVersion), shut: someTime(), frozen: someTime(),
-		soak: pick(s, 0, time.Minute, 2*time.Minute), pause: pick(s, 0, 30*time.Second, time.Minute),
+		soak: pick(s, 0, time.Minute, 2*time.Minute), pause: pick(s, 0, 30*time.Second, time.Minute), gated: s.oneIn(3),
 	}
 	f := &s.fleet
 	for wave, size := range pick(s, []int{2}, []int{3}, []int{1, 1}, []int{1, 2}, []int{2, 1}, []int{1, 3}, []int{1, 1, 1}) {
-		f.maxClusters = append(f.maxClusters, 1+s.below(max(size-1, 1)))
+		f.waves = append(f.waves, simulatedWave{
+			maxClusters: 1 + s.below(max(size-1, 1)), maxFailures: pick(s, 0, 0, 1), maxUnreachable: pick(s, 0, 1),
+			approved: pick[schema.Version](s, "1.32", finalVersion, finalVersion, finalVersion),
+		})
 		for range size {
 			c := &simulatedCluster{
-				cloud: pick(s, "eks", "aks", "gke", "paced"), wave: wave, shard: len(f.clusters) % 2,
+				cloud: pick(s, "eks", "aks", "gke", "k3s"), wave: wave, shard: len(f.clusters) % 2,
 				pools: pick(s, []string{"db"}, []string{"db", "web"}),
 			}
 			c.name = fmt.Sprint(c.cloud, len(f.clusters))
-			c.gitName, c.newPool = c.name, c.cloud != "paced" && s.oneIn(5)
+			c.gitName, c.newPool, c.planned = c.name, c.cloud != "k3s" && s.oneIn(5), c.cloud == "k3s" && s.oneIn(2)
+			if c.planned {
+				f.plan = 1
+			}
 			f.clusters = append(f.clusters, c)
 			s.build(c, pick(s, "1.31", "1.32", "1.32"))
 			s.push(c.name+".yaml", c.manifest())
 		}
 	}
-	s.push("policy.yaml", f.policy())
+	s.push("policy.yaml", f.policy(), "plan.yaml", f.planManifest())
 }
 
 // build makes the cluster in its cloud, with a tag and a setting that Git does not name.
@@ -153,7 +205,10 @@ func (s *simulation) build(c *simulatedCluster, version string) {
 			Name: c.name, Version: version, Tags: theirs, ReleaseChannel: "REGULAR", Pools: []sandbox.GKEPool{{Name: c.pools[0]}},
 		}))
 	default:
-		s.paced.add(c.name, schema.Version(version), c.pools...)
+		c.k3s = newK3s(c.name, version)
+		c.k3s.hit = func(kind sandbox.FaultKind) { s.happens(string(kind)+" in k3s", c.name) }
+		c.k3s.expiring = s.checkExpiry
+		return
 	}
 	for _, pool := range c.pools {
 		if _, there := s.truth(c).pools[pool]; !there {
@@ -185,6 +240,7 @@ func (s *simulation) console(c *simulatedCluster) console {
 }
 
 // truth is a cluster as its cloud has it, with no provider in between. Versions are minors.
+// On k3s each node counts as a pool.
 type truth struct {
 	plane schema.Version
 	pools map[string]schema.Version
@@ -218,11 +274,11 @@ func (s *simulation) truth(c *simulatedCluster) truth {
 			t.pools[name] = minor(pool.Version)
 		}
 	default:
-		observed := s.paced.observe(c.name)
-		t.plane = observed.Version
-		for name, pool := range observed.NodePools {
-			t.pools[name] = pool.Version
+		c.k3s.endJobs()
+		for _, node := range c.k3s.nodes {
+			t.pools[node.Name] = minor(node.Status.NodeInfo.KubeletVersion)
 		}
+		t.plane = t.pools["server"]
 	}
 	return t
 }

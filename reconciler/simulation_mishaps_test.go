@@ -16,27 +16,40 @@ const staleFor = 10 * time.Second
 
 func (s *simulation) mishap() {
 	c := pick(s, s.fleet.clusters...)
-	kinds := []func(*simulatedCluster){s.troubleAProcess, s.changeTheSource, s.changeTheSource, s.troubleGit, s.damageStatus}
-	if c.cloud != "paced" {
-		kinds = append(kinds, s.failACall, s.failACall, s.useTheConsole)
+	kinds := []func(*simulatedCluster){
+		s.troubleAProcess, s.changeTheSource, s.changeTheSource, s.troubleGit, s.damageStatus, s.failACall, s.failACall,
+	}
+	if c.k3s == nil {
+		kinds = append(kinds, s.useTheConsole)
+	}
+	if s.fleet.gated {
+		kinds = append(kinds, s.troubleAGate, s.troubleAGate)
+	}
+	if c.planned {
+		kinds = append(kinds, s.changeThePlan)
 	}
 	pick(s, kinds...)(c)
 }
 
-// forAWhile has a mishap undone within a minute.
-func (s *simulation) forAWhile(what string, undo func()) {
-	s.say(what)
-	s.mends = append(s.mends, mend{time.Now().Add(s.seconds(5, 60)), func() {
-		s.say("no longer", what)
+// soon does something within a minute, and at the latest when the storm ends.
+func (s *simulation) soon(do func()) {
+	s.mends = append(s.mends, mend{time.Now().Add(s.seconds(5, 60)), do})
+}
+
+// forAWhile counts a mishap, and has it undone soon.
+func (s *simulation) forAWhile(mishap, subject string, undo func()) {
+	s.happens(mishap, subject)
+	s.soon(func() {
+		s.say("no longer", mishap+":", subject)
 		undo()
-	}})
+	})
 }
 
 func (s *simulation) troubleAProcess(*simulatedCluster) {
 	p := pick(s, s.processes...)
 	pick(s, func() { p.kill("at rest") }, p.stall, func() {
 		p.setClock()
-		s.say("sets the clock of", p.name, "to", p.offset.String())
+		s.happens("clock set", p.name, "to", p.offset.String())
 	})()
 }
 
@@ -46,19 +59,49 @@ func (s *simulation) failACall(c *simulatedCluster) {
 		sandbox.Fault{Operation: cloud.upgradePlane},
 		sandbox.Fault{Operation: cloud.upgradePool, Group: c.pools[0]})
 	fault.Cluster, fault.Times = c.name, 1
-	switch fault.Kind = pick(s, sandbox.LostReply, sandbox.UpdateFails, sandbox.StaleReads, sandbox.Throttle, sandbox.ServerError, ""); fault.Kind {
-	case sandbox.StaleReads:
-		fault.Operation, fault.Group, fault.Times, fault.Duration, c.misread = "", "", 3, speed*staleFor, time.Now()
-	case sandbox.Throttle, sandbox.ServerError:
-		if s.oneIn(2) {
-			fault.Operation, fault.Group, c.misread = pick(s, cloud.reads...), "", time.Now()
-		}
-	case "":
+	fault.Kind = pick(s, sandbox.LostReply, sandbox.UpdateFails, sandbox.StaleReads, sandbox.Throttle, sandbox.ServerError, "", "")
+	switch refuses := fault.Kind == sandbox.Throttle || fault.Kind == sandbox.ServerError; {
+	case fault.Kind == "":
 		s.cutOff(c)
 		return
+	case fault.Kind == sandbox.StaleReads:
+		fault.Operation, fault.Group, fault.Times, fault.Duration = "", "", 3, speed*staleFor
+		c.mayBeMisread()
+	case refuses && c.k3s != nil:
+		c.mayBeMisread()
+	case refuses && s.oneIn(2):
+		fault.Operation, fault.Group = pick(s, cloud.reads...), ""
+		c.mayBeMisread()
 	}
 	s.say("arms", string(fault.Kind), "for", fault.Operation, "on", c.name)
-	s.inject(fault)
+	if c.k3s != nil {
+		c.k3s.armed = append(c.k3s.armed, fault.Kind)
+		return
+	}
+	fault.ID = s.inject(fault)
+	s.armed = append(s.armed, fault)
+}
+
+func (c *simulatedCluster) mayBeMisread() {
+	if c.misread.IsZero() {
+		c.misread = time.Now()
+	}
+}
+
+// disarm counts the faults that have struck, and clears the others.
+func (s *simulation) disarm() {
+	left := s.cloud.Faults()
+	for _, fault := range s.armed {
+		if !slices.ContainsFunc(left, func(f sandbox.Fault) bool { return f.ID == fault.ID && f.Times == fault.Times }) {
+			s.tally[string(fault.Kind)+" in a cloud"]++
+		}
+	}
+	s.cloud.ClearFaults()
+	for _, c := range s.fleet.clusters {
+		if c.k3s != nil {
+			c.k3s.armed = nil
+		}
+	}
 }
 
 // cutOff fails every call about a cluster, and about those that are read with it.
@@ -73,13 +116,17 @@ func (s *simulation) cutOff(c *simulatedCluster) {
 	mark := func(since time.Time) {
 		for _, other := range s.fleet.clusters {
 			if other == c || (fault.Account != "" && other.cloud == c.cloud) {
-				other.unreadable, other.misread = since, time.Now()
+				other.unreadable = since
+				other.mayBeMisread()
 			}
+		}
+		if c.k3s != nil {
+			c.k3s.down = !since.IsZero()
 		}
 	}
 	id := s.inject(fault)
 	mark(time.Now())
-	s.forAWhile("cuts off "+c.name, func() {
+	s.forAWhile("cut off", c.name, func() {
 		s.cloud.ClearFaults(id)
 		mark(time.Time{})
 	})
@@ -91,19 +138,19 @@ func (s *simulation) useTheConsole(c *simulatedCluster) {
 	var err error
 	switch is := s.truth(c); s.below(4) {
 	case 0:
-		what, err = "edits a tag of", s.console(c).Tag(c.name, "", map[string]string{"team": "edited"})
+		what, err = "tag edited", s.console(c).Tag(c.name, "", map[string]string{"team": "edited"})
 	case 1:
-		what, err = "maintains", s.console(c).Maintain(c.name, speed*s.seconds(5, 60))
+		what, err = "maintained", s.console(c).Maintain(c.name, speed*s.seconds(5, 60))
 	case 2:
-		what, err = "adds a pool to", s.addPool(c, "theirs")
+		what, err = "pool added", s.addPool(c, "theirs")
 	default:
 		if is.plane == finalVersion || is.oldest() != is.plane {
 			return
 		}
-		what, err = "upgrades the control plane of", s.console(c).UpgradeControlPlane(c.name, string(is.plane.NextMinor()))
+		what, err = "upgraded in the console", s.console(c).UpgradeControlPlane(c.name, string(is.plane.NextMinor()))
 	}
 	if err == nil {
-		s.say(what, c.name)
+		s.happens(what, c.name)
 		s.consoleAt = time.Now()
 	}
 }
@@ -112,45 +159,92 @@ func (s *simulation) save(c *simulatedCluster) { s.push(c.name+".yaml", c.manife
 
 func (s *simulation) askFor(version schema.Version) {
 	if version != s.fleet.version {
-		s.say("asks for", string(version))
+		s.happens("version changed", string(version))
+		if slices.ContainsFunc(s.upgrades(), func(u upgrade) bool { return u.running() && u.to.Compare(version) > 0 }) {
+			s.happens("reverted in mid-upgrade")
+		}
 		s.fleet.version, s.askedAt = version, time.Now()
 		s.push("policy.yaml", s.fleet.policy())
 	}
 }
 
+// approve lets every wave go to the end.
+func (s *simulation) approve() {
+	for i, wave := range s.fleet.waves {
+		if wave.approved != finalVersion {
+			s.happens("approved", fmt.Sprint("wave ", i))
+			s.fleet.waves[i].approved, s.askedAt = finalVersion, time.Now()
+			s.push("policy.yaml", s.fleet.policy())
+		}
+	}
+}
+
+func (s *simulation) changeThePlan(*simulatedCluster) {
+	f := &s.fleet
+	save := func() {
+		s.askedAt = time.Now()
+		s.push("plan.yaml", f.planManifest())
+	}
+	switch {
+	case f.planRemoved:
+		return
+	case f.plan == 1 && s.oneIn(2):
+		f.plan++
+		s.happens("Plan changed")
+	default:
+		f.planRemoved = true
+		s.forAWhile("Plan removed", planName, func() {
+			f.planRemoved = false
+			save()
+		})
+	}
+	save()
+}
+
 func (s *simulation) changeTheSource(c *simulatedCluster) {
-	switch s.below(7) {
+	switch s.below(9) {
 	case 0, 1:
 		s.askFor(pick[schema.Version](s, "1.31", "1.32", finalVersion))
-		s.forAWhile("keeps to that version", func() { s.askFor(pick[schema.Version](s, "1.32", finalVersion, finalVersion)) })
+		s.soon(func() { s.askFor(pick[schema.Version](s, "1.32", finalVersion, finalVersion)) })
 	case 2:
 		s.fleet.broken = true
 		s.push("broken.yaml", cluster("x", "", "verison: x"))
-		s.forAWhile("breaks the head", func() {
+		s.forAWhile("head broken", "broken.yaml", func() {
 			s.fleet.broken = false
 			s.push("broken.yaml", "")
 		})
 	case 3:
 		c.suspended = true
 		s.save(c)
-		s.forAWhile("suspends "+c.name, func() {
+		s.forAWhile("suspended", c.name, func() {
 			c.suspended = false
 			s.save(c)
 		})
 	case 4:
 		c.gitName = fmt.Sprint(c.name, "-", s.below(3))
-		s.say("renames", c.name, "to", c.gitName)
+		s.happens("renamed", c.name, "to", c.gitName)
 		s.save(c)
 	case 5:
-		s.say("squashes the source and force-pushes it")
+		s.happens("source force-pushed")
 		s.git.squash("main")
+	case 6:
+		s.approve()
+	case 7:
+		if c.k3s == nil {
+			c.leftOut = true
+			s.save(c)
+			s.forAWhile("pool left out", c.name, func() {
+				c.leftOut = false
+				s.save(c)
+			})
+		}
 	default:
 		s.retry(c)
 	}
 }
 
 func (s *simulation) retry(c *simulatedCluster) {
-	s.say("retries", c.name)
+	s.happens("retried", c.name)
 	c.retry, c.retried = c.retry+1, time.Now()
 	s.save(c)
 }
@@ -161,14 +255,14 @@ func (s *simulation) troubleGit(c *simulatedCluster) {
 		return
 	}
 	s.git.locked(func() { s.git.down = true })
-	s.forAWhile("takes Git down", func() { s.git.locked(func() { s.git.down = false }) })
+	s.forAWhile("Git down", "for all", func() { s.git.locked(func() { s.git.down = false }) })
 }
 
 // holdFor pulls the brake, which fails as it would for a person while Git is down or has no status.
 func (s *simulation) holdFor(c *simulatedCluster) {
 	o := pick(s, HoldOptions{All: true}, HoldOptions{Policy: "fleet"}, HoldOptions{Cluster: c.gitName})
 	if _, err := s.editHolds(o.hold); err == nil {
-		s.forAWhile(fmt.Sprint("holds ", o.Policy, o.Cluster), s.releaseAll)
+		s.forAWhile("held", o.Policy+o.Cluster, s.releaseAll)
 	}
 }
 
@@ -184,17 +278,17 @@ func (s *simulation) damageStatus(c *simulatedCluster) {
 	s.damagedAt = time.Now()
 	switch s.below(4) {
 	case 0:
-		s.say("deletes the status branch")
+		s.happens("status deleted")
 		s.git.locked(func() { delete(s.git.tips, defaultStatusBranch) })
 	case 1:
 		back := history[max(len(history)-2-s.below(12), 0)]
-		s.say("force-pushes status back to", back.at.UTC().Format(time.TimeOnly))
+		s.happens("status rewound", "to", back.at.UTC().Format(time.TimeOnly))
 		s.git.locked(func() { s.git.tips[defaultStatusBranch] = back.id })
 	case 2:
-		s.say("garbles", file)
+		s.happens("status garbled", file)
 		s.editStatus(file, func([]byte) []byte { return []byte("state: [") })
 	default:
-		s.say("backdates", file)
+		s.happens("status backdated", file)
 		s.editStatus(file, func(text []byte) []byte { return bytes.ReplaceAll(text, []byte("2026-12-21T"), []byte("2026-12-20T")) })
 	}
 }
@@ -209,7 +303,7 @@ func (s *simulation) putRight() {
 		case record == nil:
 		case len(record.Failures) > 0:
 			s.retry(c)
-		case slices.ContainsFunc(record.Blocks, func(b schema.Block) bool { return b.Reason == "Unhealthy" }):
+		case c.k3s == nil && slices.ContainsFunc(record.Blocks, func(b schema.Block) bool { return b.Reason == "Unhealthy" }):
 			s.say("repairs", c.name)
 			for _, pool := range slices.Sorted(maps.Keys(record.Observed.NodePools)) {
 				s.must(s.console(c).Heal(c.name, pool))

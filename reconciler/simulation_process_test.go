@@ -10,10 +10,16 @@ import (
 	"strings"
 	"time"
 
+	"sluice/providers/nodes"
+	"sluice/providers/selfmanaged"
 	"sluice/reconciler/internal/repo"
 )
 
-const cronEvery = 30 * time.Second
+const (
+	cronEvery = 30 * time.Second
+	// nowhere is never dialled: a process answers for it, by the path.
+	nowhere = "https://127.0.0.1:1"
+)
 
 // process is one Sluice with an empty disk. Its jobs run when the simulation says.
 type process struct {
@@ -41,7 +47,8 @@ func (s *simulation) arrangeProcesses() {
 		[]*process{{name: "one"}, {name: "other"}},
 		[]*process{{name: "shard-0", selector: "shard=0"}, {name: "shard-1", selector: "shard=1"}},
 	)
-	s.skew = pick(s, 0, clockSkew-time.Second)
+	s.skew = pick(s, 0, allowedSkew-time.Second)
+	s.happens("run by " + s.processes[0].name)
 	for _, p := range s.processes {
 		p.memoryGit, p.simulation, p.dead = s.git, s, true
 		p.setClock()
@@ -55,10 +62,13 @@ func (p *process) setClock() {
 func (p *process) boot() {
 	s := p.simulation
 	o := s.options(p)
-	o.Providers, o.Log = s.paced.beside(o.Providers, p), o.Log.With("process", p.name)
-	o.Selector, o.Once = p.selector, p.cron
+	client := &http.Client{Transport: p}
+	o.Providers["selfManaged"] = nodes.Wrap(selfmanaged.New(selfmanaged.Options{HTTPClient: client, K3sChannels: nowhere + "/channels"}), nodes.Options{HTTPClient: client})
+	o.Prometheus = func(string) (url, token string) { return nowhere + "/prometheus", planted }
+	o.Selector, o.Once, o.Log = p.selector, p.cron, o.Log.With("process", p.name)
 	l, err := newLoop(o, p)
 	s.must(err)
+	l.gates.Transport = p
 	l.now = func() time.Time { return time.Now().Add(p.offset).UTC().Truncate(time.Millisecond) }
 	l.newID = func() string { return fmt.Sprint(s.below(1 << 30)) }
 	l.spawn = func(job func() func()) { p.jobs = append(p.jobs, job) }
@@ -67,14 +77,15 @@ func (p *process) boot() {
 
 func (p *process) kill(when string) {
 	if s := p.simulation; !p.dead {
-		s.say("kills", p.name, when)
+		s.happens("killed "+when, p.name)
 		p.dead, p.stillUntil = true, time.Now().Add(pick(s, 0, s.seconds(1, 45)))
 	}
 }
 
 func (p *process) pass() {
 	p.woken = false
-	p.loop.pass(context.Background(), context.Background())
+	ctx := context.WithValue(context.Background(), processKey{}, p)
+	p.loop.pass(ctx, ctx)
 	if p.cron && p.loop.jobs == 0 && !p.dead {
 		if p.woken = p.loop.again; !p.woken {
 			p.dead, p.stillUntil = true, time.Now().Add(cronEvery)
@@ -134,7 +145,7 @@ func (p *process) survive(what string, write func()) error {
 // stall stops the process's machine, to which it is a jump of the clock with work half done.
 func (p *process) stall() {
 	length := p.simulation.seconds(1, 70)
-	p.simulation.say("stalls", p.name, "for", length.String())
+	p.simulation.happens("stalled", p.name, "for", length.String())
 	p.stillUntil = time.Now().Add(length)
 }
 
@@ -144,15 +155,18 @@ func (p *process) Push(ctx context.Context, c repo.Commit) (id string, err error
 		p.dawdle()
 	}
 	killed := p.survive("a push", func() {
-		if id, err = p.memoryGit.Push(ctx, c); err == nil && s.mayClaim(c.Files) {
-			s.checkCommit(decided)
+		switch id, err = p.memoryGit.Push(ctx, c); {
+		case err == nil:
+			s.checkCommit(c, decided)
+		case errors.Is(err, repo.ErrConflict):
+			s.tally["push lost to a rival"]++
 		}
 	})
 	switch {
 	case killed != nil:
 		return "", killed
 	case err == nil && s.stormy && s.oneIn(60):
-		s.say("loses the answer to the push of", p.name)
+		s.happens("push's answer lost", p.name)
 		return "", errGitDown
 	}
 	return id, err
@@ -165,7 +179,7 @@ func (p *process) dawdle() {
 	defer func() { s.pushing = false }()
 	switch s.below(12) {
 	case 0:
-		s.say("slows the push of", p.name)
+		s.happens("push slowed", p.name)
 		time.Sleep(s.seconds(1, 20))
 	case 1:
 		s.holdFor(pick(s, s.fleet.clusters...))
@@ -174,20 +188,28 @@ func (p *process) dawdle() {
 }
 
 func (p *process) RoundTrip(r *http.Request) (response *http.Response, err error) {
-	send := func() { response, err = p.simulation.cloud.RoundTrip(r) } //nolint:bodyclose // The SDK closes it.
+	s := p.simulation
+	var server http.RoundTripper = s.cloud
+	what := "a cloud write"
+	switch parts := strings.SplitN(r.URL.Path+"/", "/", 4); parts[1] {
+	case "prometheus":
+		return s.answerQuery(r), nil
+	case "channels":
+		return channelAnswer(r), nil
+	case "k3s":
+		server, what = s.fleet.find(parts[2]).k3s, "a Kubernetes write"
+	}
 	if !isWrite(r) {
-		send()
-	} else if killed := p.write(send); killed != nil {
+		return server.RoundTrip(r)
+	}
+	killed := p.survive(what, func() {
+		response, err = server.RoundTrip(r) //nolint:bodyclose // The SDK closes it.
+		s.checkWrites()
+	})
+	if killed != nil {
 		return nil, killed
 	}
 	return response, err
-}
-
-func (p *process) write(send func()) error {
-	return p.survive("a cloud write", func() {
-		send()
-		p.simulation.checkWrites()
-	})
 }
 
 func isWrite(r *http.Request) bool {

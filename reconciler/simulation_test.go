@@ -8,42 +8,78 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"sluice/providers/sandbox"
 	"sluice/schema"
 )
 
+// enoughSeeds exercise every mishap and every check.
+const enoughSeeds = 200
+
 var (
-	seeds     = flag.Int("seeds", 200, "how many seeds the simulation runs")
+	seeds     = flag.Int("seeds", enoughSeeds, "how many seeds the simulation runs")
 	firstSeed = flag.Int("seed", 1, "the simulation's first seed")
 )
 
 // TestSimulation upgrades mixed fleets through the real loop, providers and SDKs, in a
 // storm of mishaps. Each push and each cloud write is held to the rules as it happens.
 // The seed decides the fleet, the processes, the order of their jobs and the mishaps.
-// Replay one with -seed N -seeds 1.
 func TestSimulation(t *testing.T) {
+	useK3sContexts(t)
 	// The heap is tiny and its turnover large, so by default half the time goes on collecting.
 	before := debug.SetGCPercent(800)
-	t.Cleanup(func() { debug.SetGCPercent(before) })
+	defer debug.SetGCPercent(before)
+
+	// A parallel test for each seed would leave thousands of stacks for each collection to scan.
+	var workers errgroup.Group
+	workers.SetLimit(flag.Lookup("test.parallel").Value.(flag.Getter).Get().(int))
+	var adding sync.Mutex
+	total := tally{}
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			inWorld(t, func(w *world) { simulate(w, seed) })
+		workers.Go(func() error {
+			counted := runSeed(t, seed).tally
+			adding.Lock()
+			defer adding.Unlock()
+			for name, count := range counted {
+				total[name] += count
+			}
+			return nil
 		})
 	}
+	_ = workers.Wait() // Each failure is in its subtest.
+	total.report(t, *seeds >= enoughSeeds)
+}
+
+func runSeed(t *testing.T, seed int) *simulation {
+	s := &simulation{random: rand.New(rand.NewPCG(uint64(seed), 0)), tally: tally{}, witness: witness{under: map[writeKey]pushedClaim{}}}
+	t.Run(fmt.Sprint(seed), func(t *testing.T) {
+		inBubble(t, func(w *world) {
+			s.world, w.terse = w, *seeds > 1
+			defer func() {
+				if cause := recover(); cause != nil {
+					w.Errorf("panic: %v\n%s", cause, debug.Stack())
+				}
+				if w.Failed() {
+					w.Logf("replay: go test ./reconciler -run 'TestSimulation$' -seed %d -seeds 1", seed)
+				}
+			}()
+			s.run()
+			s.story = s.tell()
+		})
+	})
+	return s
 }
 
 func TestASeedReplaysExactly(t *testing.T) {
-	for seed := range 6 {
-		var stories [2]string
-		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			for i := range stories {
-				t.Run("", func(t *testing.T) { inWorld(t, func(w *world) { stories[i] = simulate(w, seed).story() }) })
-			}
-		})
-		if stories[0] != stories[1] {
-			t.Errorf("seed %d ran as\n%s\nand as\n%s", seed, stories[0], stories[1])
+	useK3sContexts(t)
+	for seed := range 8 {
+		if first, second := runSeed(t, seed).story, runSeed(t, seed).story; first != second {
+			t.Errorf("seed %d ran as\n%s\nand as\n%s", seed, first, second)
 		}
 	}
 }
@@ -52,7 +88,6 @@ type simulation struct {
 	*world
 	random    *rand.Rand
 	fleet     simulatedFleet
-	paced     *pacedCloud
 	processes []*process
 	// skew is how far apart the processes' clocks may be.
 	skew time.Duration
@@ -65,6 +100,10 @@ type simulation struct {
 	mends []mend
 	// pushing is set while other processes get in ahead of a push.
 	pushing bool
+	// armed are the faults that the sandbox has been given.
+	armed []sandbox.Fault
+	tally tally
+	story string
 	witness
 }
 
@@ -88,8 +127,13 @@ func (s *simulation) say(words ...string) {
 	slog.New(slog.NewTextHandler(&s.logs, nil)).Warn("MISHAP " + strings.Join(words, " "))
 }
 
-func simulate(w *world, seed int) *simulation {
-	s := &simulation{world: w, random: rand.New(rand.NewPCG(uint64(seed), 0)), paced: &pacedCloud{}}
+// happens is say for a mishap that the tally counts.
+func (s *simulation) happens(mishap string, details ...string) {
+	s.tally[mishap]++
+	s.say(mishap+":", strings.Join(details, " "))
+}
+
+func (s *simulation) run() {
 	s.layOut()
 	s.arrangeProcesses()
 
@@ -98,7 +142,8 @@ func simulate(w *world, seed int) *simulation {
 	s.stormy = false
 	s.say("ends")
 	s.mendAll(func(mend) bool { return true })
-	s.cloud.ClearFaults()
+	s.disarm()
+	s.approve()
 	s.askFor(finalVersion)
 	for round := 0; ; round++ {
 		if s.runFor(time.Minute); s.converged() {
@@ -111,7 +156,6 @@ func simulate(w *world, seed int) *simulation {
 	}
 	s.expectQuiet(func() { s.runFor(70 * time.Second) }) // Rule 9.
 	s.checkEnd()
-	return s
 }
 
 func (s *simulation) runFor(d time.Duration) {
@@ -196,14 +240,14 @@ func (s *simulation) standing() (text string) {
 	return text
 }
 
-// story is what Git and the clouds saw, and when.
-func (s *simulation) story() string {
+// tell returns what Git and the clouds saw, and when.
+func (s *simulation) tell() string {
 	var text strings.Builder
 	for _, commit := range s.git.log(defaultStatusBranch) {
 		fmt.Fprint(&text, commit.at.Format(time.StampMilli), " ", commit.message)
 	}
 	for _, write := range s.allWrites() {
-		fmt.Fprintln(&text, write.Start.Format(time.StampMilli), describeWrite(write))
+		fmt.Fprintln(&text, write.Start.Format(time.StampMilli), describeWrite(write.Write))
 	}
 	return text.String()
 }

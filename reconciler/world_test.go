@@ -34,6 +34,8 @@ type world struct {
 	git   *memoryGit
 	book  *ledger.Ledger
 	logs  lockedBuffer
+	// terse leaves the log out of a failure.
+	terse bool
 }
 
 type lockedBuffer struct {
@@ -56,12 +58,17 @@ func (b *lockedBuffer) String() string {
 func inWorld(t *testing.T, test func(*world)) {
 	t.Helper()
 	t.Parallel()
+	inBubble(t, test)
+}
+
+func inBubble(t *testing.T, test func(*world)) {
+	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		time.Sleep(time.Until(time.Date(2026, 12, 21, 9, 0, 0, 0, time.UTC)))
 		// Tokens expire early, so that no test passes by the cloud's kindness.
 		w := &world{T: t, cloud: sandbox.New(sandbox.Options{Speed: speed, TokenLifetime: time.Minute}), git: newMemoryGit(), book: ledger.New(".")}
 		t.Cleanup(func() {
-			if t.Failed() {
+			if t.Failed() && !w.terse {
 				t.Logf("log:\n%s", strings.Join(w.logLines("INFO", "WARN", "ERROR"), ""))
 			}
 		})

@@ -1,0 +1,341 @@
+package reconciler
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"net/http"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+
+	"sluice/providers/sandbox"
+	"sluice/schema"
+)
+
+const (
+	jobTime = 2 * time.Second
+	// planName is the Plan in Git. It patches the agents' operating system.
+	planName = "os"
+)
+
+// k3s is a cluster's Kubernetes API, as far as upgrades use it, and the nodes that run its Jobs.
+type k3s struct {
+	name  string
+	nodes []*corev1.Node
+	jobs  []*nodeJob
+	// patched is the version of the Plan that last succeeded on each node.
+	patched map[string]string
+	down    bool
+	// armed faults each hit the next request or Job that they can.
+	armed []sandbox.FaultKind
+	// hit is told of each that does, and expiring of each Job that is given its TTL.
+	hit      func(sandbox.FaultKind)
+	expiring func(*nodeJob)
+}
+
+// nodeJob is a Job, and as a write what it does. Its Group is the Plan, the agents, or empty for the server.
+type nodeJob struct {
+	sandbox.Write
+	object *batchv1.Job
+	node   string
+	// cordoned says that its node was when it began, and released that it has been uncordoned since.
+	cordoned, released bool
+}
+
+func release(minor string) string { return "v" + minor + ".5+k3s1" }
+
+func newK3s(name, version string) *k3s {
+	k := &k3s{name: name, patched: map[string]string{}}
+	for _, nodeAndRole := range [][2]string{{"agent0", "worker"}, {"agent1", "worker"}, {"server", "control-plane"}} {
+		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{
+			Name: nodeAndRole[0], Labels: map[string]string{"node-role.kubernetes.io/" + nodeAndRole[1]: "true"}, Annotations: map[string]string{},
+		}}
+		node.Status.NodeInfo.KubeletVersion = release(version)
+		setReady(node, corev1.ConditionTrue, time.Now())
+		k.nodes = append(k.nodes, node)
+	}
+	return k
+}
+
+func setReady(node *corev1.Node, status corev1.ConditionStatus, at time.Time) {
+	node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: status, LastTransitionTime: metav1.NewTime(at)}}
+	revise(node)
+}
+
+func revise(node *corev1.Node) {
+	revision, _ := strconv.Atoi(node.ResourceVersion)
+	node.ResourceVersion = strconv.Itoa(revision + 1)
+}
+
+func (k *k3s) node(name string) *corev1.Node {
+	return k.nodes[slices.IndexFunc(k.nodes, func(n *corev1.Node) bool { return n.Name == name })]
+}
+
+func (k *k3s) strikes(kind sandbox.FaultKind) bool {
+	i := slices.Index(k.armed, kind)
+	if i >= 0 {
+		k.armed = slices.Delete(k.armed, i, i+1)
+		k.hit(kind)
+	}
+	return i >= 0
+}
+
+// endJobs ends those whose time is up.
+func (k *k3s) endJobs() {
+	for _, job := range k.jobs {
+		if job.Outcome != sandbox.InProgress || time.Now().Before(job.End) {
+			continue
+		}
+		node, condition := k.node(job.node), batchv1.JobComplete
+		switch job.Outcome = sandbox.Successful; {
+		case k.strikes(sandbox.UpdateFails):
+			job.Outcome, condition = sandbox.Failed, batchv1.JobFailed
+		case job.Group == planName:
+			k.patched[job.node] = job.Change("Version").To
+		default:
+			node.Status.NodeInfo.KubeletVersion = job.Change("Version").To
+		}
+		job.object.Status.Conditions = []batchv1.JobCondition{{Type: condition, Status: corev1.ConditionTrue}}
+		setReady(node, corev1.ConditionTrue, job.End)
+	}
+}
+
+var (
+	errNoAnswer = errors.New("no answer")
+	wireFormat  = protobuf.NewSerializer(scheme.Scheme, scheme.Scheme)
+)
+
+func (k *k3s) RoundTrip(r *http.Request) (*http.Response, error) {
+	k.endJobs()
+	var answer runtime.Object
+	var err error
+	switch {
+	case k.down:
+		return nil, errNoAnswer
+	case k.strikes(sandbox.Throttle):
+		answer = refusal(http.StatusTooManyRequests, metav1.StatusReasonTooManyRequests)
+	case k.strikes(sandbox.ServerError):
+		answer = refusal(http.StatusInternalServerError, metav1.StatusReasonInternalError)
+	case r.Method == http.MethodGet:
+		answer, err = k.read(r)
+	default:
+		if answer, err = k.write(r); k.strikes(sandbox.LostReply) {
+			return nil, errNoAnswer
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return respond(answer)
+}
+
+func refusal(code int32, reason metav1.StatusReason) *metav1.Status {
+	return &metav1.Status{Status: metav1.StatusFailure, Code: code, Reason: reason, Message: string(reason)}
+}
+
+func respond(answer runtime.Object) (*http.Response, error) {
+	kinds, _, err := scheme.Scheme.ObjectKinds(answer)
+	if err != nil {
+		return nil, err
+	}
+	answer.GetObjectKind().SetGroupVersionKind(kinds[0])
+	var body bytes.Buffer
+	response := &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {runtime.ContentTypeProtobuf}}, Body: io.NopCloser(&body)}
+	if status, ok := answer.(*metav1.Status); ok {
+		response.StatusCode = int(status.Code)
+	}
+	return response, wireFormat.Encode(answer, &body)
+}
+
+// subjectOf returns the last two parts of a request's path.
+func subjectOf(r *http.Request) (resource, name string) {
+	return path.Base(path.Dir(r.URL.Path)), path.Base(r.URL.Path)
+}
+
+func (k *k3s) job(name string) *nodeJob {
+	if i := slices.IndexFunc(k.jobs, func(j *nodeJob) bool { return j.object.Name == name }); i >= 0 {
+		return k.jobs[i]
+	}
+	return nil
+}
+
+func (k *k3s) read(r *http.Request) (runtime.Object, error) {
+	switch resource, name := subjectOf(r); {
+	case resource == "namespaces":
+		return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(k.name)}}, nil
+	case resource == "priorityclasses":
+		return refusal(http.StatusForbidden, metav1.StatusReasonForbidden), nil
+	case resource == "nodes":
+		return k.node(name), nil
+	case resource == "jobs" && k.job(name) != nil:
+		return k.job(name).object, nil
+	case name == "deployments":
+		return &appsv1.DeploymentList{}, nil
+	case name == "nodes":
+		list := &corev1.NodeList{}
+		for _, node := range k.nodes {
+			list.Items = append(list.Items, *node)
+		}
+		return list, nil
+	case name == "jobs":
+		selector, err := labels.Parse(r.URL.Query().Get("labelSelector"))
+		list := &batchv1.JobList{}
+		for _, job := range k.jobs {
+			if err == nil && job.object.Namespace == resource && selector.Matches(labels.Set(job.object.Labels)) {
+				list.Items = append(list.Items, *job.object)
+			}
+		}
+		return list, err
+	}
+	return refusal(http.StatusNotFound, metav1.StatusReasonNotFound), nil
+}
+
+// mergePatch is all that Sluice patches, of a node or a Job.
+type mergePatch struct {
+	Metadata struct {
+		ResourceVersion     string
+		Labels, Annotations map[string]*string
+	}
+	Spec struct {
+		Unschedulable           *bool
+		TTLSecondsAfterFinished *int32
+	}
+}
+
+func merged(into map[string]string, patch map[string]*string) map[string]string {
+	all := map[string]string{}
+	maps.Copy(all, into)
+	for key, value := range patch {
+		if delete(all, key); value != nil {
+			all[key] = *value
+		}
+	}
+	return all
+}
+
+func (k *k3s) write(r *http.Request) (runtime.Object, error) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return nil, err
+	}
+	resource, name := subjectOf(r)
+	var patch mergePatch
+	switch {
+	case r.Method == http.MethodPost && name == "jobs":
+		return k.create(body)
+	case r.Method != http.MethodPatch:
+		return refusal(http.StatusMethodNotAllowed, metav1.StatusReasonMethodNotAllowed), nil
+	case json.Unmarshal(body, &patch) != nil:
+		return refusal(http.StatusBadRequest, metav1.StatusReasonBadRequest), nil
+	case resource == "nodes":
+		return k.patchNode(k.node(name), patch), nil
+	}
+	job := k.job(name)
+	job.object.Labels, job.object.Annotations = merged(job.object.Labels, patch.Metadata.Labels), merged(job.object.Annotations, patch.Metadata.Annotations)
+	if ttl := patch.Spec.TTLSecondsAfterFinished; ttl != nil {
+		job.object.Spec.TTLSecondsAfterFinished = ttl
+		k.expiring(job)
+	}
+	return job.object, nil
+}
+
+func (k *k3s) patchNode(node *corev1.Node, patch mergePatch) runtime.Object {
+	if patch.Metadata.ResourceVersion != node.ResourceVersion {
+		return refusal(http.StatusConflict, metav1.StatusReasonConflict)
+	}
+	node.Labels, node.Annotations = merged(node.Labels, patch.Metadata.Labels), merged(node.Annotations, patch.Metadata.Annotations)
+	if patch.Spec.Unschedulable != nil {
+		node.Spec.Unschedulable = *patch.Spec.Unschedulable
+	}
+	for _, job := range k.jobs {
+		job.released = job.released || (job.node == node.Name && !node.Spec.Unschedulable)
+	}
+	revise(node)
+	return node
+}
+
+func (k *k3s) create(body []byte) (runtime.Object, error) {
+	object := &batchv1.Job{}
+	if _, _, err := scheme.Codecs.UniversalDeserializer().Decode(body, nil, object); err != nil {
+		return nil, err
+	}
+	if k.job(object.Name) != nil {
+		return refusal(http.StatusConflict, metav1.StatusReasonAlreadyExists), nil
+	}
+	node, group := k.node(object.Labels["upgrade.cattle.io/node"]), object.Labels["upgrade.cattle.io/plan"]
+	_, tag, _ := strings.Cut(object.Spec.Template.Spec.Containers[0].Image, ":")
+	change := sandbox.Change{Field: "Version", From: k.patched[node.Name], To: tag}
+	if group != planName {
+		group = map[string]string{"sluice-agents": "agents"}[group]
+		change.From, change.To = node.Status.NodeInfo.KubeletVersion, strings.Replace(tag, "-", "+", 1)
+	}
+	k.jobs = append(k.jobs, &nodeJob{object: object, node: node.Name, cordoned: node.Spec.Unschedulable, Write: sandbox.Write{
+		Call: sandbox.Call{Operation: "Job", Cluster: k.name, Group: group}, Rolled: group == "agents", Changes: []sandbox.Change{change},
+		Start: time.Now(), End: time.Now().Add(jobTime), Outcome: sandbox.InProgress,
+	}})
+	setReady(node, corev1.ConditionFalse, time.Now())
+	return object, nil
+}
+
+// channelAnswer is what the k3s channel of a minor says.
+func channelAnswer(r *http.Request) *http.Response {
+	minor := schema.Version(path.Base(r.URL.Path)).Minor()
+	return &http.Response{StatusCode: http.StatusFound, Body: http.NoBody, Header: http.Header{"Location": {"/" + release(string(minor))}}}
+}
+
+// The providers find clusters only in a kubeconfig. Its user has this auth provider,
+// which hands each request to the process that made it, so that nothing is dialled.
+type toProcess struct{}
+
+// processKey is where a context has its process.
+type processKey struct{}
+
+var errAuthProvider = rest.RegisterAuthProviderPlugin("simulation", func(string, map[string]string, rest.AuthProviderConfigPersister) (rest.AuthProvider, error) {
+	return toProcess{}, nil
+})
+
+func (toProcess) Login() error                                        { return nil }
+func (t toProcess) WrapTransport(http.RoundTripper) http.RoundTripper { return t }
+
+func (toProcess) RoundTrip(r *http.Request) (*http.Response, error) {
+	return r.Context().Value(processKey{}).(*process).RoundTrip(r)
+}
+
+// useK3sContexts must be called before the tests that need them run in parallel.
+func useK3sContexts(t *testing.T) {
+	var clusters, contexts string
+	for i := range mostClusters {
+		clusters += fmt.Sprintf("{name: k3s%d, cluster: {server: %q}}, ", i, fmt.Sprint(nowhere, "/k3s/k3s", i))
+		contexts += fmt.Sprintf("{name: k3s%d, context: {cluster: k3s%[1]d, user: sluice}}, ", i)
+	}
+	file := filepath.Join(t.TempDir(), "kubeconfig")
+	(&world{T: t}).must(errors.Join(errAuthProvider, os.WriteFile(file, fmt.Appendf(nil,
+		"apiVersion: v1\nkind: Config\nclusters: [%s]\ncontexts: [%s]\nusers: [{name: sluice, user: {auth-provider: {name: simulation}}}]\n", clusters, contexts), 0o600)))
+	t.Setenv("KUBECONFIG", file)
+
+	// A failed Job's last lines go to the default log.
+	before := slog.Default()
+	slog.SetDefault(slog.New(slog.DiscardHandler))
+	t.Cleanup(func() { slog.SetDefault(before) })
+}

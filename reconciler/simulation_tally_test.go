@@ -1,0 +1,66 @@
+package reconciler
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// tally counts what has really happened, so that no mishap or check can fall out of use unseen.
+type tally map[string]int
+
+var (
+	everyMishap = []string{
+		"killed at rest", "killed before a push", "killed after a push", "killed before a cloud write", "killed after a cloud write",
+		"killed before a Kubernetes write", "killed after a Kubernetes write", "stalled", "clock set",
+		"LostReply in a cloud", "UpdateFails in a cloud", "StaleReads in a cloud", "Throttle in a cloud", "ServerError in a cloud",
+		"LostReply in k3s", "UpdateFails in k3s", "Throttle in k3s", "ServerError in k3s", "cut off",
+		"tag edited", "maintained", "pool added", "upgraded in the console", string(firing), string(empty), string(noServer),
+		"version changed", "reverted in mid-upgrade", "head broken", "suspended", "renamed", "pool left out", "source force-pushed", "retried",
+		"approved", "Plan changed", "Plan removed",
+		"Git down", "push slowed", "push's answer lost", "push lost to a rival", "held",
+		"status deleted", "status rewound", "status garbled", "status backdated",
+		"run by daemon", "run by cron", "run by one", "run by shard-0", "failure excused", "outage excused",
+	}
+	// everyRule is counted when there is something to judge by it.
+	everyRule = []string{
+		"rule 1", "rule 2", "rule 3", "rule 4", "rule 5", "rule 6", "rule 7", "rule 8", "rule 9", "rule 10",
+		"budget", "window", "freeze", "wave", "soak", "pause", "gate", "approval", "unproven", "hold", "suspend", "batch",
+	}
+	// everyWait shows that a guard was pressed on: most checks pass as well where nothing wants to break them.
+	everyWait = []string{
+		"Wave", "Soak", "Slot", "Pause", "Window", "Freeze", "Gate", "Approval", "Held", "Halted", "Suspended", "UnprovenVersion", "InvalidSource", "CloudBusy",
+	}
+)
+
+func (t tally) countWaits(file []byte) {
+	for _, rest := range bytes.Split(file, []byte("- reason: "))[1:] {
+		if reason, _, _ := bytes.Cut(rest, []byte("\n")); slices.Contains(everyWait, string(reason)) {
+			t[string(reason)]++
+		}
+	}
+}
+
+// report logs the counts. After enough seeds, none may be zero.
+func (t tally) report(test *testing.T, enough bool) {
+	left := maps.Clone(t)
+	for _, group := range []struct {
+		title string
+		names []string
+	}{{"mishaps", everyMishap}, {"checks", everyRule}, {"waits in status", everyWait}} {
+		var counts []string
+		for _, name := range group.names {
+			if counts = append(counts, fmt.Sprint(name, " ", t[name])); t[name] == 0 && enough {
+				test.Errorf("no seed exercised %q", name)
+			}
+			delete(left, name)
+		}
+		test.Logf("%s: %s", group.title, strings.Join(counts, ", "))
+	}
+	if len(left) > 0 {
+		test.Errorf("list %q in simulation_tally_test.go", slices.Sorted(maps.Keys(left)))
+	}
+}

@@ -1,0 +1,233 @@
+package reconciler
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"sluice/providers/sandbox"
+	"sluice/schema"
+)
+
+// write is something that a cloud has accepted, or on k3s a Job.
+type write struct {
+	sandbox.Write
+	job *nodeJob
+	key writeKey
+}
+
+// writeKey is a write's place among the sandbox's, or among one k3s cluster's.
+type writeKey struct {
+	k3s   string
+	index int
+}
+
+func (w write) node() string {
+	if w.job == nil {
+		return ""
+	}
+	return w.job.node
+}
+
+func (w write) String() string {
+	return strings.TrimSpace(describeWrite(w.Write)+" "+w.node()) + " at " + clock(w.Start)
+}
+
+func (s *simulation) allWrites() (all []write) {
+	for i, accepted := range s.cloud.Writes() {
+		all = append(all, write{Write: accepted, key: writeKey{index: i}})
+	}
+	for _, c := range s.fleet.clusters {
+		if c.k3s != nil {
+			c.k3s.endJobs()
+			for i, job := range c.k3s.jobs {
+				all = append(all, write{job.Write, job, writeKey{c.name, i}})
+			}
+		}
+	}
+	return all
+}
+
+// upgrade is a write that moves a control plane, a pool or a node. With no version, it is the Plan's or resumes the last.
+type upgrade struct {
+	write
+	cluster  *simulatedCluster
+	claim    pushedClaim
+	from, to schema.Version
+}
+
+func (u upgrade) running() bool { return u.End.IsZero() || u.End.After(time.Now()) }
+
+func (u upgrade) failed() bool { return u.Outcome == sandbox.Failed }
+
+func (u upgrade) rested() time.Duration {
+	if u.running() {
+		return 0
+	}
+	return time.Since(u.End)
+}
+
+func (s *simulation) upgradeIn(w write) (upgrade, bool) {
+	change := cmp.Or(w.Change("Version"), w.Change("version"), w.Change("kubernetesVersion"), w.Change("orchestratorVersion"))
+	resumes := w.Operation == "PutManagedCluster" && len(w.Changes) == 0
+	if w.Replay || (change.From == "" && !w.Rolled && !resumes && w.job == nil) {
+		return upgrade{}, false
+	}
+	return upgrade{w, s.fleet.find(w.Cluster), s.under[w.key], schema.Version(change.From).Minor(), schema.Version(change.To).Minor()}, true
+}
+
+func (s *simulation) upgrades() (all []upgrade) {
+	for _, w := range s.allWrites() {
+		if u, ok := s.upgradeIn(w); ok {
+			all = append(all, u)
+		}
+	}
+	return all
+}
+
+// checkWrites judges the writes that a cloud has just accepted.
+func (s *simulation) checkWrites() {
+	for _, w := range s.allWrites() {
+		if _, judged := s.under[w.key]; judged {
+			continue
+		}
+		keeps := s.judge(w)
+		u, isUpgrade := s.upgradeIn(w)
+		for _, claim := range s.pushed {
+			if claim.covers(w, u) {
+				u.claim = claim
+			}
+		}
+		s.under[w.key] = u.claim
+		keeps("rule 6", u.claim.Claim != "", "had no claim")
+		keeps("rule 2", !strings.HasPrefix(w.Operation, "Delete"), "was not asked for")
+		if w.Cluster != "" && w.job == nil {
+			is := s.truth(s.fleet.find(w.Cluster))
+			keeps("rule 1", is.untouched && is.tags["theirs"] == "1", "found what Git does not name changed:", is)
+		}
+		if isUpgrade {
+			s.checkVersions(u, keeps)
+			s.checkOnce(u, keeps)
+			s.checkRoom(u, keeps)
+		}
+	}
+}
+
+// covers reports whether a write may go out under a claim. A batch is seen through however late.
+func (c pushedClaim) covers(w write, u upgrade) bool {
+	name, _, _ := strings.Cut(c.cluster, "-")
+	switch {
+	case w.Cluster != "" && (name != w.Cluster || c.Pool+c.Plan != w.Group):
+		return false
+	case u.cluster != nil && (!c.Action.Disruptive() || u.to.Compare(schema.Version(c.To)) != 0):
+		return false
+	case w.job != nil:
+		return slices.Contains(c.nodes(), w.node()) && (c.Plan == "" || c.To == w.Change("Version").To)
+	}
+	return w.Start.Sub(c.at) <= promisedSend
+}
+
+func (s *simulation) checkVersions(u upgrade, keeps verdict) {
+	is := s.truth(u.cluster)
+	keeps("rule 3", u.to.Compare(u.from) >= 0, "went back from", u.from)
+	switch change := u.Change("Version"); u.Group {
+	case planName:
+		keeps("rule 3", change.To >= change.From, "went back from", change.From)
+	case "":
+		keeps("rule 3", u.to.Compare(u.from.NextMinor()) <= 0, "skipped a minor from", u.from)
+		keeps("rule 3", is.oldest().Compare(u.from) >= 0, "left a pool at", is.oldest())
+	default:
+		keeps("rule 3", u.to.Compare(is.plane) <= 0, "went past its control plane")
+	}
+}
+
+// checkOnce holds an upgrade to being sent once, or once more for each time that a person asks.
+func (s *simulation) checkOnce(u upgrade, keeps verdict) {
+	same := slices.DeleteFunc(s.upgrades(), func(o upgrade) bool { return o.cluster != u.cluster || o.Group != u.Group || o.node() != u.node() })
+	if len(same) < 2 {
+		return
+	}
+	before := same[len(same)-2]
+	again := u.to == u.from || u.to == before.to
+	if u.Group == planName {
+		again = u.Change("Version").To == before.Change("Version").To
+	}
+	// Until its node is back in service a Job has not finished, and only status knows of it.
+	lost := u.job != nil && !before.job.released && !s.damagedAt.Before(before.claim.at)
+	keeps("rule 5", !again || before.failed() || lost, "repeated", before)
+	if again && before.failed() {
+		asked := slices.MaxFunc([]time.Time{u.cluster.retried, s.askedAt, s.damagedAt, s.consoleAt}, time.Time.Compare)
+		keeps("rule 7", !asked.Before(before.claim.ClaimedAt.Add(-allowedSkew)), "was tried again unasked after", before)
+	}
+}
+
+// checkRoom judges an upgrade by the calendar, and by what else is under way in its cluster and its wave.
+func (s *simulation) checkRoom(u upgrade, keeps verdict) {
+	f, margin := &s.fleet, s.margin()
+	if late := promisedClaim - allowedSkew + margin; u.job == nil {
+		keeps("window", !f.shut.holds(u.Start, late, margin) && !f.frozen.holds(u.Start, late, margin), "was sent too long after the calendar had closed")
+	} else {
+		keeps("batch", u.job.cordoned, "ran on a node that was not cordoned")
+	}
+	busy := map[string]bool{}
+	for _, other := range s.upgrades() {
+		if other.cluster.wave != u.cluster.wave || (other.key != u.key && (!other.running() || s.slotLost(u, other))) {
+			continue
+		}
+		if other.cluster == u.cluster {
+			keeps("batch", other.key == u.key, "ran beside", other)
+		}
+		if !other.cluster.excusedAt.After(other.claim.ClaimedAt.Add(-margin)) {
+			busy[other.Cluster] = true
+		}
+	}
+	keeps("budget", len(busy) <= f.waves[u.cluster.wave].maxClusters, "made it", slices.Sorted(maps.Keys(busy)))
+}
+
+// slotLost reports whether a slot may have gone with damaged status. It has not if
+// the cloud showed the cluster busy, to a process that reads it, in time for the claim.
+func (s *simulation) slotLost(u, other upgrade) bool {
+	paced := u.job != nil || other.job != nil
+	if s.damagedAt.IsZero() || (!paced && s.damagedAt.Before(other.Start.Add(-promisedSend))) {
+		return false
+	}
+	return paced || len(s.processes) > 1 || !other.cluster.misread.IsZero()
+}
+
+// checkExpiry holds a Job to getting its TTL only once Git has its outcome.
+func (s *simulation) checkExpiry(job *nodeJob) {
+	c := s.fleet.find(job.Cluster)
+	claim := s.under[writeKey{c.name, slices.Index(c.k3s.jobs, job)}]
+	open := slices.ContainsFunc(s.record(c).Running, func(r schema.RunningStep) bool {
+		return r.Claim == claim.Claim && r.Operation != nil && r.Operation.Batch == claim.Operation.Batch && r.Operation.Roll.Phase == "Rolling"
+	})
+	s.judge(write{Write: job.Write, job: job})("rule 5", !open || !s.damagedAt.IsZero(), "got its TTL before its outcome was pushed")
+}
+
+func (c *simulatedCluster) String() string { return c.name }
+
+func (s *simulation) checkEnd() {
+	for _, c := range s.fleet.clusters {
+		is, keeps := s.truth(c), s.judge(c)
+		_, made := is.pools["fresh"]
+		keeps("rule 5", is.plane == finalVersion && is.oldest() == finalVersion, "ended at", is)
+		keeps("rule 2", made == c.newPool, "ended with the pools", is.pools)
+		if c.k3s == nil {
+			keeps("rule 1", maps.Equal(is.tags, map[string]string{"team": "git", "theirs": "1"}) && is.untouched, fmt.Sprintf("ended as %+v", is))
+			continue
+		}
+		keeps("rule 5", !c.planned || s.patched(c), "ended with the Plan at", c.k3s.patched)
+		for _, node := range c.k3s.nodes {
+			keeps("batch", !node.Spec.Unschedulable, "ended with", node.Name, "cordoned")
+		}
+	}
+	if len(s.ledger().Clusters) != len(s.fleet.clusters) {
+		s.Errorf("rule 5: status ended with %v", slices.Sorted(maps.Keys(s.ledger().Clusters)))
+	}
+	if strings.Contains(s.logs.String(), planted) {
+		s.Error("rule 10: the log has a secret")
+	}
+}
