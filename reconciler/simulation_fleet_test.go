@@ -166,14 +166,19 @@ func (s *simulation) layOut() {
 		soak: pick(s, 0, time.Minute, 2*time.Minute), pause: pick(s, 0, 30*time.Second, time.Minute), gated: s.oneIn(3),
 	}
 	f := &s.fleet
-	for wave, size := range pick(s, []int{2}, []int{3}, []int{1, 1}, []int{1, 2}, []int{2, 1}, []int{1, 3}, []int{1, 1, 1}) {
+	// A k3s cluster costs three times as much as another, and under cron each of its moves takes a start.
+	clouds := []string{"eks", "aks", "gke", "eks", "aks", "gke", "k3s", "k3s"}
+	if s.processes[0].cron {
+		clouds = slices.Concat(clouds[:6], clouds[:7])
+	}
+	for wave, size := range pick(s, []int{2}, []int{3}, []int{1, 1}, []int{1, 2}, []int{2, 1}, []int{2, 2}, []int{1, 1, 1}) {
 		f.waves = append(f.waves, simulatedWave{
-			maxClusters: 1 + s.below(max(size-1, 1)), maxFailures: pick(s, 0, 0, 1), maxUnreachable: pick(s, 0, 1),
+			maxClusters: 1 + s.below(max(size-1, 1)), maxFailures: pick(s, 0, 1), maxUnreachable: pick(s, 0, 1),
 			approved: pick[schema.Version](s, "1.32", finalVersion, finalVersion, finalVersion),
 		})
 		for range size {
 			c := &simulatedCluster{
-				cloud: pick(s, "eks", "aks", "gke", "k3s"), wave: wave, shard: len(f.clusters) % 2,
+				cloud: pick(s, clouds...), wave: wave, shard: len(f.clusters) % 2,
 				pools: pick(s, []string{"db"}, []string{"db", "web"}),
 			}
 			c.name = fmt.Sprint(c.cloud, len(f.clusters))
@@ -182,8 +187,12 @@ func (s *simulation) layOut() {
 				f.plan = 1
 			}
 			f.clusters = append(f.clusters, c)
-			s.build(c, pick(s, "1.31", "1.32", "1.32"))
+			s.build(c, pick(s, "1.31", "1.32", "1.32", "1.32"))
 			s.push(c.name+".yaml", c.manifest())
+		}
+		// Mishaps alone would seldom leave a wave a failure to excuse.
+		if last := f.clusters[len(f.clusters)-1]; f.waves[wave].maxFailures > 0 && size > 1 {
+			s.arm(last, sandbox.Fault{Kind: sandbox.UpdateFails, Operation: simulatedClouds[last.cloud].upgradePlane, Cluster: last.name, Times: 1})
 		}
 	}
 	s.push("policy.yaml", f.policy(), "plan.yaml", f.planManifest())

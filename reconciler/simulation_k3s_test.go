@@ -34,7 +34,7 @@ import (
 )
 
 const (
-	jobTime = 2 * time.Second
+	jobTime = time.Second
 	// planName is the Plan in Git. It patches the agents' operating system.
 	planName = "os"
 )

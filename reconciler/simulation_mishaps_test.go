@@ -28,7 +28,8 @@ func (s *simulation) mishap() {
 	if c.planned {
 		kinds = append(kinds, s.changeThePlan)
 	}
-	pick(s, kinds...)(c)
+	favourite := kinds[s.favourite%len(kinds)]
+	pick(s, append(kinds, favourite, favourite, favourite)...)(c)
 }
 
 // soon does something within a minute, and at the latest when the storm ends.
@@ -73,6 +74,10 @@ func (s *simulation) failACall(c *simulatedCluster) {
 		fault.Operation, fault.Group = pick(s, cloud.reads...), ""
 		c.mayBeMisread()
 	}
+	s.arm(c, fault)
+}
+
+func (s *simulation) arm(c *simulatedCluster, fault sandbox.Fault) {
 	s.say("arms", string(fault.Kind), "for", fault.Operation, "on", c.name)
 	if c.k3s != nil {
 		c.k3s.armed = append(c.k3s.armed, fault.Kind)

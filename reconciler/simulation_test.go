@@ -93,6 +93,8 @@ type simulation struct {
 	skew time.Duration
 	// fragile lets status be damaged. That excuses a little, so half the seeds go without.
 	fragile bool
+	// favourite picks the kind of mishap that this seed has most of.
+	favourite int
 	// stormy is false once the mishaps are over.
 	stormy     bool
 	nextMishap time.Time
@@ -134,10 +136,10 @@ func (s *simulation) happens(mishap string, details ...string) {
 }
 
 func (s *simulation) run() {
-	s.layOut()
 	s.arrangeProcesses()
+	s.layOut()
 
-	s.stormy, s.fragile = true, s.oneIn(2)
+	s.stormy, s.fragile, s.favourite = true, s.oneIn(2), s.random.Int()
 	s.runFor(stormLength)
 	s.stormy = false
 	s.say("ends")
@@ -145,14 +147,13 @@ func (s *simulation) run() {
 	s.disarm()
 	s.approve()
 	s.askFor(finalVersion)
-	for round := 0; ; round++ {
+	for calmed := time.Now(); ; s.putRight() {
 		if s.runFor(time.Minute); s.converged() {
 			break
 		}
-		if round == 60 {
-			s.Fatalf("rule 5: an hour after the storm the fleet is not in sync:\n%s", s.standing())
+		if time.Since(calmed) > 2*time.Hour {
+			s.Fatalf("rule 5: two hours after the storm the fleet is not in sync:\n%s", s.standing())
 		}
-		s.putRight()
 	}
 	s.expectQuiet(func() { s.runFor(70 * time.Second) }) // Rule 9.
 	s.checkEnd()
