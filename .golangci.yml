@@ -146,9 +146,9 @@ linters:
         reconciler-tests:
           list-mode: lax
           files: ["${base-path}/reconciler/**_test.go"]
-          allow: [sluice/schema, sluice/providers$, sluice/reconciler, sluice/providers/eks, sluice/providers/aks, sluice/providers/gke, sluice/providers/sandbox]
+          allow: [sluice/schema, sluice/providers$, sluice/reconciler, sluice/providers/eks, sluice/providers/aks, sluice/providers/gke, sluice/providers/selfmanaged, sluice/providers/nodes, sluice/providers/sandbox]
           deny:
-            - {pkg: sluice/, desc: "reconciler tests may add the three clouds and the sandbox, and no more"}
+            - {pkg: sluice/, desc: "reconciler tests may add the providers and the sandbox, and no more"}
         decisions:
           list-mode: lax
           files: ["${base-path}/reconciler/internal/{drift,rollout}/**", "!$test"]

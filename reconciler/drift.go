@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"sluice/providers"
@@ -77,27 +76,21 @@ func selectClusters(fleet *source.Fleet, text string) ([]*source.Cluster, error)
 }
 
 func readAll(ctx context.Context, all Providers, clusters []*source.Cluster, progress func(done, total int)) map[string]providers.Observation {
-	var (
-		readings = make(map[string]providers.Observation, len(clusters))
-		lock     sync.Mutex
-		group    errgroup.Group
-	)
-	group.SetLimit(mostReads)
-	for _, s := range scopesOf(all, clusters) {
-		group.Go(func() error {
-			observations := observe(ctx, all, s.clusters)
-			lock.Lock()
-			defer lock.Unlock()
-			for i, cluster := range s.clusters {
-				readings[cluster.Name] = observations[i]
-			}
-			if progress != nil {
-				progress(len(readings), len(clusters))
-			}
-			return nil
-		})
-	}
-	_ = group.Wait() // A failed read is an observation, not an error.
+	readings := make(map[string]providers.Observation, len(clusters))
+	var lock sync.Mutex
+	crowd := newCrowd()
+	inParallel(scopesOf(all, clusters), mostReads, func(s *scope) {
+		defer crowd.join(ctx, len(s.clusters))()
+		observations := observe(ctx, all, s.clusters)
+		lock.Lock()
+		defer lock.Unlock()
+		for i, cluster := range s.clusters {
+			readings[cluster.Name] = observations[i]
+		}
+		if progress != nil {
+			progress(len(readings), len(clusters))
+		}
+	})
 	return readings
 }
 

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"sluice/providers"
 	"sluice/reconciler/internal/drift"
 	"sluice/reconciler/internal/forecast"
@@ -171,30 +169,34 @@ func (p *planner) record(cluster *source.Cluster, record *schema.ClusterStatus) 
 }
 
 // preflight checks every disruptive step, and returns what did not pass, by cluster and step key.
+// Each scope has workers of its own, so that one whose requests are rationed holds up no other.
 func (p *planner) preflight(ctx context.Context, clusters []*source.Cluster, records map[string]*schema.ClusterStatus) map[string]map[string][]schema.Finding {
 	findings := map[string]map[string][]schema.Finding{}
-	var group errgroup.Group
-	group.SetLimit(mostChecks)
 	for _, cluster := range clusters {
 		record := records[cluster.Name]
-		found := map[string][]schema.Finding{record.Memory.PreflightFor: record.Preflight}
-		if findings[cluster.Name] = found; p.FromStatus || len(record.Steps) == 0 {
-			continue
-		}
-		group.Go(func() error {
-			provider := p.Providers[record.Provider]
-			result := rollout.Assess(provider, cluster, record, *record.Observed)
-			for _, step := range slices.Concat(record.Steps, record.ImageSteps) {
-				if rollout.ChecksBefore(cluster, step).Step != nil {
-					found[step.Key()] = slices.DeleteFunc(preflight(ctx, provider, result.TargetFor(step), *record.Observed, step),
-						func(f schema.Finding) bool { return f.Result == schema.ResultPass })
-				}
-			}
-			return nil
-		})
+		findings[cluster.Name] = map[string][]schema.Finding{record.Memory.PreflightFor: record.Preflight}
 	}
-	_ = group.Wait() // A check that cannot run is a finding, not an error.
+	if p.FromStatus {
+		return findings
+	}
+	scopes := scopesOf(p.Providers, slices.DeleteFunc(slices.Clone(clusters), func(c *source.Cluster) bool { return len(records[c.Name].Steps) == 0 }))
+	inParallel(scopes, mostReads, func(s *scope) {
+		inParallel(s.clusters, min(max(mostReads/len(scopes), 2), mostChecks), func(cluster *source.Cluster) {
+			p.checkSteps(ctx, cluster, records[cluster.Name], findings[cluster.Name])
+		})
+	})
 	return findings
+}
+
+func (p *planner) checkSteps(ctx context.Context, cluster *source.Cluster, record *schema.ClusterStatus, found map[string][]schema.Finding) {
+	provider := p.Providers[record.Provider]
+	result := rollout.Assess(provider, cluster, record, *record.Observed)
+	for _, step := range slices.Concat(record.Steps, record.ImageSteps) {
+		if rollout.ChecksBefore(cluster, step).Step != nil {
+			found[step.Key()] = slices.DeleteFunc(preflight(ctx, provider, result.TargetFor(step), *record.Observed, step),
+				func(f schema.Finding) bool { return f.Result == schema.ResultPass })
+		}
+	}
 }
 
 func (p *planner) warn(fleet *source.Fleet, records map[string]*schema.ClusterStatus) {

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"sluice/providers"
 	"sluice/providers/sandbox"
 	"sluice/reconciler/internal/source"
 	"sluice/schema"
@@ -88,6 +89,38 @@ func TestPlanSaysWhatIsBlockedAndWhy(t *testing.T) {
 			"dev-2 TooManyRequestsException 0 intended=false unknown=true",
 			"dev-3 Approval 3 intended=true unknown=false",
 			"prod-1 Wave 6 intended=false unknown=false")
+	})
+}
+
+// rationed is a provider that runs one check a second in each scope, as Azure allows.
+type rationed struct {
+	providers.Provider
+	turns map[string]lane
+}
+
+func (r rationed) Check(_ context.Context, target providers.Target, _ schema.Observed, _ schema.Step) []schema.Finding {
+	defer r.turns[target.Spec.EKS.Region].enter()()
+	time.Sleep(time.Second)
+	return nil
+}
+
+func TestPlanChecksRationedScopesSideBySide(t *testing.T) {
+	inWorld(t, func(w *world) {
+		const each = 2 * mostChecks
+		turns, files := map[string]lane{"eu-west-1": make(lane, 1), "us-east-1": make(lane, 1)}, []string{}
+		for region := range turns {
+			for i := range each {
+				name := fmt.Sprint(region, "-", i)
+				w.must(w.cloud.EKS().AddCluster(sandbox.EKSCluster{Name: name, Version: "1.31", Region: region}))
+				files = append(files, name+".yaml", cluster(name, "", `version: "1.32", eks: {region: `+region+`}`))
+			}
+		}
+		w.push(files...)
+		began := time.Now()
+		report := w.plan(PlanOptions{}, nil, func(o *RunOptions) { o.Providers["eks"] = rationed{o.Providers["eks"], turns} })
+		if took := time.Since(began); len(report.Steps) != 2*each || took > (each+5)*time.Second {
+			w.Errorf("%d steps took %v to check, want %d in %d s", len(report.Steps), took, 2*each, each)
+		}
 	})
 }
 

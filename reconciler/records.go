@@ -72,7 +72,10 @@ func (l *loop) takeFleet(fleet *source.Fleet) {
 			t = &tracked{}
 			l.await(t)
 		}
-		t.cluster, l.mine[cluster.Name] = cluster, t
+		if t.cluster != cluster {
+			t.cluster, t.steady = cluster, nil // Its gates are not in its hash.
+		}
+		l.mine[cluster.Name] = t
 		clusters = append(clusters, cluster)
 	}
 	if len(clusters) == 0 && len(fleet.Clusters) > 0 {
@@ -136,17 +139,20 @@ func (l *loop) summarize(records map[string]*schema.ClusterStatus, decision roll
 	now := l.now()
 	own := make(map[string]*schema.ClusterStatus, len(l.mine))
 	for _, cluster := range l.fleet.Clusters {
-		name := cluster.Name
-		if l.mine[name] != nil {
-			records[name] = rollout.Summarize(records[name], cluster, decision, now)
+		record := records[cluster.Name]
+		if l.mine[cluster.Name] != nil {
+			record = rollout.Summarize(record, cluster, decision, now)
+			records[cluster.Name] = record
 		}
-		if records[name] != nil {
-			own[name] = records[name] // Another shard's differs from the ledger only by a rename.
+		if record != nil {
+			own[cluster.Name] = record // Another shard's differs from the ledger only by a rename.
 		}
 	}
 	for name, record := range records {
+		if own[name] != nil {
+			continue
+		}
 		switch committed := l.origin.ledger.Clusters[name]; {
-		case l.listed(name):
 		case len(record.Running) > 0 || (committed != nil && len(committed.Running) > 0 && record.Memory.Ended > committed.Memory.Ended):
 			// It is forgotten only once the end of its last step has been committed.
 			records[name] = rollout.Summarize(record, nil, decision, now)
@@ -163,8 +169,7 @@ func (l *loop) summarize(records map[string]*schema.ClusterStatus, decision roll
 	}
 	for _, name := range l.origin.ledger.Filed() {
 		// An unreadable file is left to its shard to write again, unless no manifest has its name.
-		forgotten := l.origin.ledger.Clusters[name] != nil || (l.origin.validRevision != "" && !l.listed(name))
-		if records[name] == nil && forgotten {
+		if records[name] == nil && (l.origin.ledger.Clusters[name] != nil || (l.origin.validRevision != "" && !l.listed(name))) {
 			own[name] = nil
 		}
 	}

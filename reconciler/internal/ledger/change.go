@@ -20,8 +20,9 @@ type Change struct {
 	// Events say what is new: cluster by cluster, in the order that it happened.
 	Events []Event
 
-	fleet    schema.FleetStatus
-	clusters map[string]*schema.ClusterStatus
+	fleet schema.FleetStatus
+	// records are those that change.
+	records map[string]*schema.ClusterStatus
 }
 
 // Draft works out the commit that brings the branch to a fleet status and to
@@ -29,23 +30,22 @@ type Change struct {
 func (l *Ledger) Draft(fleet schema.FleetStatus, records map[string]*schema.ClusterStatus) (Change, error) {
 	fleet.TypeMeta = schema.TypeMeta{APIVersion: schema.APIVersion, Kind: schema.KindFleetStatus}
 	fleet.FormatVersion = schema.FormatVersion
-	change := Change{Files: map[string][]byte{}, fleet: fleet, clusters: maps.Clone(l.Clusters)}
+	change := Change{Files: map[string][]byte{}, fleet: fleet, records: map[string]*schema.ClusterStatus{}}
 
 	for name, record := range records {
 		if !l.isNew(name, record) {
 			continue
 		}
 		change.Events = append(change.Events, clusterEvents(name, l.Clusters[name], record)...)
-		if record == nil {
+		if change.records[name] = record; record == nil {
 			change.Files[l.clusterFile(name)] = nil
-			delete(change.clusters, name)
 			continue
 		}
 		data, err := encode(record)
 		if err != nil {
 			return Change{}, fmt.Errorf("write the status of %s: %w", name, err)
 		}
-		change.Files[l.clusterFile(name)], change.clusters[name] = seal(data), record
+		change.Files[l.clusterFile(name)] = seal(data)
 	}
 
 	if err := l.restoreHolds(&change); err != nil {
@@ -57,7 +57,9 @@ func (l *Ledger) Draft(fleet schema.FleetStatus, records map[string]*schema.Clus
 			return Change{}, fmt.Errorf("write %s: %w", fleetFile, err)
 		}
 		l.put(&change, fleetFile, data)
-		l.put(&change, readmeFile, readme(fleet, change.clusters))
+		clusters := maps.Clone(l.Clusters)
+		putAll(clusters, change.records)
+		l.put(&change, readmeFile, readme(fleet, clusters))
 		change.Events = append(change.Events, fleetEvents(l.Fleet, fleet)...)
 	}
 	slices.SortStableFunc(change.Events, func(a, b Event) int { return cmp.Compare(a.Cluster, b.Cluster) })
@@ -74,7 +76,11 @@ func objectID(data []byte) string { return plumbing.ComputeHash(plumbing.BlobObj
 
 // Apply moves the ledger to the commit that a change has become.
 func (l *Ledger) Apply(change Change, tip string) {
-	l.Tip, l.Fleet, l.Clusters = tip, change.fleet, change.clusters
+	l.Tip, l.Fleet = tip, change.fleet
+	putAll(l.Clusters, change.records)
+	for name := range change.records {
+		delete(l.same, name)
+	}
 	for file, data := range change.Files {
 		if data == nil {
 			delete(l.ids, file)
@@ -82,7 +88,15 @@ func (l *Ledger) Apply(change Change, tip string) {
 			l.ids[file] = objectID(data)
 		}
 	}
-	clear(l.same)
+}
+
+// putAll writes records into clusters. A nil one removes.
+func putAll(clusters, records map[string]*schema.ClusterStatus) {
+	for name, record := range records {
+		if clusters[name] = record; record == nil {
+			delete(clusters, name)
+		}
+	}
 }
 
 // Message is the commit message: the weightiest event, and all of them in the body.

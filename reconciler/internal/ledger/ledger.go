@@ -139,7 +139,7 @@ func (l *Ledger) loadClusters(tree repo.Tree, old *Ledger) error {
 		file := l.clusterFile(name)
 		l.ids[file] = tree.ID(file)
 		if record := old.Clusters[name]; record != nil && old.ids[file] == l.ids[file] {
-			l.Clusters[name] = record
+			l.Clusters[name], l.same[name] = record, old.same[name]
 			continue
 		}
 		data, err := tree.ReadFile(file)

@@ -32,7 +32,7 @@ func readme(fleet schema.FleetStatus, clusters map[string]*schema.ClusterStatus)
 		}
 		page.WriteString("\n")
 	}
-	records := slices.SortedFunc(maps.Values(clusters), func(a, b *schema.ClusterStatus) int { return strings.Compare(a.Name, b.Name) })
+	records := slices.Collect(maps.Values(clusters))
 	fmt.Fprintf(&page, "At revision %s: %s.\n", cmp.Or(short(fleet.ValidRevision), "none"), totals(records))
 	writeWaves(&page, fleet.Policies)
 	writeClusters(&page, records)
@@ -67,10 +67,13 @@ func writeWaves(page *bytes.Buffer, policies []schema.PolicyStatus) {
 }
 
 func writeClusters(page *bytes.Buffer, records []*schema.ClusterStatus) {
-	if len(records) > mostRows {
+	byName := func(a, b *schema.ClusterStatus) int { return strings.Compare(a.Name, b.Name) }
+	if len(records) <= mostRows {
+		slices.SortFunc(records, byName)
+	} else {
 		urgency := func(r *schema.ClusterStatus) int { return slices.Index(byUrgency, r.State) }
 		records = slices.DeleteFunc(records, func(r *schema.ClusterStatus) bool { return urgency(r) >= slices.Index(byUrgency, schema.InSync) })
-		slices.SortStableFunc(records, func(a, b *schema.ClusterStatus) int { return cmp.Compare(urgency(a), urgency(b)) })
+		slices.SortFunc(records, func(a, b *schema.ClusterStatus) int { return cmp.Or(cmp.Compare(urgency(a), urgency(b)), byName(a, b)) })
 		fmt.Fprintf(page, "\n%d clusters need attention or are updating; at most %d are shown.\n", len(records), mostRows)
 		records = records[:min(len(records), mostRows)]
 	}

@@ -40,8 +40,8 @@ func build(b *testing.B, name string) string {
 // A run is what one command printed and cost.
 type run struct {
 	bed.Result
-	took    time.Duration
-	peakMiB float64
+	took, cpu time.Duration
+	peakMiB   float64
 }
 
 // time runs a program in a folder, with an empty home, and fails unless it exits with the code.
@@ -61,7 +61,7 @@ func (s *shell) time(code int, dir, program string, args ...string) run {
 	r := run{Result: bed.Result{Stdout: stdout.String(), Stderr: stderr.String(), Code: code}}
 	cost, err := os.ReadFile(costFile)
 	must(s.b, err)
-	_, err = fmt.Sscan(string(cost), &r.took, &r.peakMiB)
+	_, err = fmt.Sscan(string(cost), &r.took, &r.cpu, &r.peakMiB)
 	must(s.b, err)
 	r.peakMiB /= 1024
 	return r

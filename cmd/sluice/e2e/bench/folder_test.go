@@ -68,12 +68,13 @@ func growth(b *testing.B) (lines []line) {
 	for _, command := range []string{"validate", "drift", "plan"} {
 		large := onLarge[command]()
 		small := medianRun([]run{onSmall[command](), onSmall[command](), onSmall[command]()})
-		time, memory := ratio(large.took, small.took), large.peakMiB/small.peakMiB
+		// A plan mostly waits for Azure's rations, which would hide work that grows too fast.
+		time, cpu, memory := ratio(large.took, small.took), ratio(large.cpu, small.cpu), large.peakMiB/small.peakMiB
 		lines = append(lines, line{
 			work: "`" + command + "` on 10,000 mixed clusters, against 1,000",
-			figures: fmt.Sprintf("%s against %s: %.1f×; %.0f MiB against %.0f MiB: %.1f×",
-				seconds(large.took), seconds(small.took), time, large.peakMiB, small.peakMiB, memory),
-			target: "at most 12× each", met: time <= 12 && memory <= 12,
+			figures: fmt.Sprintf("%s against %s: %.1f× (%.1f× in CPU time); %.0f MiB against %.0f MiB: %.1f×",
+				seconds(large.took), seconds(small.took), time, cpu, large.peakMiB, small.peakMiB, memory),
+			target: "at most 12× each", met: time <= 12 && cpu <= 12 && memory <= 12,
 		})
 	}
 	return lines

@@ -23,7 +23,8 @@ func main() {
 		log.Fatal(err)
 	}
 	took, peakKiB := time.Since(began), cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
-	if err := os.WriteFile(os.Args[1], fmt.Appendln(nil, int64(took), peakKiB), 0o644); err != nil {
+	cpu := cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+	if err := os.WriteFile(os.Args[1], fmt.Appendln(nil, int64(took), int64(cpu), peakKiB), 0o644); err != nil {
 		log.Fatal(err)
 	}
 	os.Exit(cmd.ProcessState.ExitCode())

@@ -1,0 +1,119 @@
+package reconciler
+
+import (
+	"reflect"
+	"time"
+
+	"sluice/providers"
+	"sluice/reconciler/internal/drift"
+	"sluice/reconciler/internal/rollout"
+	"sluice/reconciler/internal/source"
+	"sluice/schema"
+)
+
+// Bad news is believed once it has been read this often and for this long.
+// Until then nothing starts on the cluster, and nothing is committed.
+const (
+	flapReadings = 3
+	flapTime     = 10 * time.Second
+	flapRetry    = 5 * time.Second
+)
+
+// tracked is what this process knows about the freshness of a cluster's record.
+type tracked struct {
+	cluster *source.Cluster
+	// after is the order that a reading must follow to be taken in.
+	after uint64
+	// readAt is when the record was last read; zero if it has changed since.
+	readAt time.Time
+	// answered is false while a reading is awaited.
+	answered bool
+	// wanted asks for a reading ahead of the next sweep.
+	wanted bool
+	// doubts counts the readings in a row with bad news, since doubtedAt.
+	doubts               int
+	doubtedAt, attempted time.Time
+	checked              checked
+	// steady is a record that its own reading, taken in once more, leaves as it is.
+	steady *schema.ClusterStatus
+}
+
+func (t *tracked) confirmed() bool { return !t.readAt.IsZero() && t.doubts == 0 }
+
+// outdate refuses readings from before an event, and asks for a new one.
+func (l *loop) outdate(name string, order uint64) {
+	if t := l.mine[name]; t != nil {
+		t.after, t.readAt, t.wanted = max(t.after, order), time.Time{}, true
+		t.checked.key, t.checked.at = "", time.Time{}
+	}
+}
+
+func (l *loop) takeReading(cluster *source.Cluster, reading providers.Observation, order uint64, at time.Time) {
+	t, record := l.mine[cluster.Name], l.records[cluster.Name]
+	if t == nil || t.cluster.Hash != cluster.Hash || order < t.after {
+		return
+	}
+	t.after, t.wanted, t.answered = order, false, true
+	if l.doubt(t, record, reading, at) {
+		return
+	}
+	t.readAt = at
+	if reading.Err != nil {
+		l.records[cluster.Name] = rollout.Lose(record, drift.Unreadable(reading.Err), t.doubtedAt)
+		return
+	}
+	if !rollout.Describes(record, t.cluster, reading.Observed) {
+		if len(record.Running) > 0 {
+			return // The cluster that the name used to mean is seen through first.
+		}
+		record = rollout.NewRecord(t.cluster, at)
+	}
+	l.records[cluster.Name] = t.observe(l.Providers[cluster.Spec.Provider()], record, reading.Observed, at)
+}
+
+// observe returns the very same record if a reading has no news. Most have none, and the
+// fleet is then neither compared again nor held in memory twice, as read and as committed.
+func (t *tracked) observe(p providers.Provider, record *schema.ClusterStatus, observed schema.Observed, at time.Time) *schema.ClusterStatus {
+	was := record.Observed
+	same := was != nil && reflect.DeepEqual(was, &observed)
+	if same && record == t.steady {
+		return record
+	}
+	result := rollout.Assess(p, t.cluster, record, observed)
+	if was != nil && !same {
+		record = rollout.Overtaken(record, rollout.Assess(p, t.cluster, record, *was).Steps, result.Steps, at)
+	}
+	next := rollout.Observe(record, t.cluster, observed, result, at)
+	if same {
+		if next.Observed, next.ObservedAt = was, record.ObservedAt; reflect.DeepEqual(next, record) {
+			t.steady = record
+			return record
+		}
+	}
+	return next
+}
+
+// doubt reports whether a reading is bad news that may yet be a brief flap.
+func (l *loop) doubt(t *tracked, record *schema.ClusterStatus, reading providers.Observation, at time.Time) bool {
+	if t.doubts == 0 {
+		t.doubtedAt = at
+	}
+	// Without a current record there is nothing to fall back on, and a single pass cannot wait.
+	settled := record.Memory.SpecHash == t.cluster.Hash && record.Memory.Outage == nil && record.Observed != nil
+	if settled && !l.Once && (reading.Err != nil || worse(*record.Observed, reading.Observed)) {
+		if t.doubts++; t.doubts < flapReadings || at.Sub(t.doubtedAt) < flapTime {
+			return true
+		}
+	}
+	t.doubts = 0
+	return false
+}
+
+func worse(was, is schema.Observed) bool {
+	for name, pool := range is.NodePools {
+		if pool.Unhealthy != "" && was.NodePools[name].Unhealthy == "" {
+			return true
+		}
+	}
+	return is.Unhealthy != "" && was.Unhealthy == ""
+}
