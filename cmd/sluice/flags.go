@@ -16,10 +16,7 @@ import (
 // outputFlag registers -o, which takes text, json, markdown or one of extra.
 func outputFlag(cmd *cobra.Command, extra ...string) *string {
 	formats := append([]string{"text", "json", "markdown"}, extra...)
-	format := choiceFlag(cmd.Flags(), "output", "o", "the `format` of the result", "text", formats...)
-	// This fails only for a flag that does not exist.
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
-	return format
+	return choiceFlag(cmd.Flags(), "output", "o", "the `format` of the result", "text", formats...)
 }
 
 func choiceFlag(flags *pflag.FlagSet, name, shorthand, usage, initial string, allowed ...string) *string {
@@ -102,10 +99,22 @@ func usageError(cmd *cobra.Command, err error) error {
 }
 
 func noArguments(cmd *cobra.Command, args []string) error {
-	if len(args) > 0 {
-		return usageError(cmd, fmt.Errorf("%s takes no argument, and was given %q", cmd.Name(), args[0]))
+	if err := noURL(cmd, args); err != nil || len(args) == 0 {
+		return err
 	}
-	return nil
+	return usageError(cmd, fmt.Errorf("%s takes no argument, and was given %q", cmd.Name(), args[0]))
+}
+
+// noURL keeps a repository's URL that lacks its --repo from being quoted, password and all.
+func noURL(cmd *cobra.Command, args []string) error {
+	if !slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, "://") }) {
+		return nil
+	}
+	fix := "clone the repository first"
+	if cmd.Flags().Lookup("repo") != nil {
+		fix = "put --repo before it"
+	}
+	return usageError(cmd, fmt.Errorf("%s takes no URL as an argument: %s", cmd.Name(), fix))
 }
 
 func atMostOne(what string) cobra.PositionalArgs {
@@ -113,7 +122,7 @@ func atMostOne(what string) cobra.PositionalArgs {
 		if len(args) > 1 {
 			return usageError(cmd, fmt.Errorf("%s takes one %s, and was given %d", cmd.Name(), what, len(args)))
 		}
-		return nil
+		return noURL(cmd, args)
 	}
 }
 

@@ -35,7 +35,7 @@ Exits 0 once the files are converted, even with values still to supply, which
 			if len(args) == 0 {
 				return usageError(cmd, errors.New("migrate takes the files to convert, or - for stdin"))
 			}
-			return nil
+			return noURL(cmd, args)
 		},
 	}
 	var options convert.Options

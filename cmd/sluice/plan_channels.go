@@ -15,6 +15,9 @@ func allowChannels(prefixes []string) (func(channel string) bool, error) {
 	var allowed []*url.URL
 	for _, prefix := range prefixes {
 		u, ok := plainURL(prefix)
+		if !ok && strings.Contains(prefix, "@") { // It may hold a password.
+			return nil, fmt.Errorf("--allow-channel takes no user: give a URL such as %s", updateServers[0])
+		}
 		if !ok {
 			return nil, fmt.Errorf("--allow-channel %q: give a URL such as %s", prefix, updateServers[0])
 		}

@@ -31,7 +31,7 @@ current folder, and no cluster is contacted.
 			if len(args) == 0 || len(args) > 2 {
 				return usageError(cmd, errors.New("render takes a cluster's name, and then a folder if it is not the current one"))
 			}
-			return nil
+			return noURL(cmd, args)
 		},
 	}
 	format := outputFlag(cmd)

@@ -20,7 +20,7 @@ type PullRequest struct {
 
 var hostedKinds = map[string]Kind{"github.com": GitHub, "gitlab.com": GitLab, "gitea.com": Gitea, "codeberg.org": Gitea}
 
-var scpLike = regexp.MustCompile(`^(?:[^@/:]+@)?([^@/:]{2,}):/?([^/].*)$`)
+var scpLike = regexp.MustCompile(`^(?:[^@/:]+@)?(\[[^\]/]+\]|[^@/:]{2,}):/?([^/].*)$`)
 
 // ProjectAt finds the project of a Git URL. The kind may be empty for a well-known
 // host, and the server wherever the forge is at the root of the URL's host.
@@ -32,13 +32,17 @@ func ProjectAt(gitURL string, kind Kind, server string) (Project, error) {
 	if err != nil || u.Hostname() == "" {
 		return Project{}, errors.New("the repository is on no forge: give --repo its HTTPS or SSH URL")
 	}
+	if strings.Contains(u.Path, "@") { // What comes before it may be a password, and the host its user.
+		return Project{}, errors.New("the repository's URL is malformed: give it as https://host/path or git@host:path, and any token in SLUICE_GIT_TOKEN")
+	}
+	u.Host = strings.ToLower(u.Host)
 	p := Project{Server: u.Scheme + "://" + u.Host, Path: strings.TrimSuffix(strings.Trim(u.Path, "/"), ".git")}
 	if u.Scheme == "ssh" {
-		p.Server = "https://" + u.Hostname()
+		p.Server = "https://" + strings.TrimSuffix(u.Host, ":"+u.Port())
 	}
 	if server != "" {
 		given, err := url.Parse(strings.TrimRight(server, "/"))
-		if err != nil || given.Host == "" || given.User != nil {
+		if err != nil || given.Host == "" || strings.ContainsAny(server, "@?#") {
 			return Project{}, errors.New("--forge-url takes the forge's web address, as https://git.example.com")
 		}
 		if p.Server = given.String(); u.Scheme != "ssh" {

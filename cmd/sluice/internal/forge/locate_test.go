@@ -22,6 +22,11 @@ func TestProjectAt(t *testing.T) {
 		{"ssh://git@git.example.com:2222/ops/fleet", "gitea", "", "gitea https://git.example.com ops/fleet"},
 		{"https://example.com/git/ops/fleet.git", "gitea", "https://example.com/git/", "gitea https://example.com/git ops/fleet"},
 		{"git@ssh.example.com:git/fleet.git", "gitlab", "https://example.com/git", "gitlab https://example.com/git git/fleet"},
+		{"git@GitHub.com:ops/fleet.git", "", "", "github https://github.com ops/fleet"},
+		{"git@[::1]:ops/fleet.git", "gitea", "", "gitea https://[::1] ops/fleet"},
+		{"ssh://git@[::1]:2222/ops/fleet.git", "gitea", "", "gitea https://[::1] ops/fleet"},
+		{"bot:secret@example.com/ops/fleet.git", "gitea", "", "the repository's URL is malformed"},
+		{"https://example.com/ops/fleet.git", "gitea", "https://example.com/?token=secret", "--forge-url takes"},
 		{"/srv/fleet.git", "gitea", "", "the repository is on no forge"},
 	} {
 		project, err := ProjectAt(test.url, Kind(test.kind), test.server)
