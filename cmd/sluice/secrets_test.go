@@ -2,165 +2,245 @@ package main
 
 import (
 	"bufio"
-	"encoding/base64"
+	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
+	"time"
 
-	"sluice/cmd/sluice/internal/demo"
 	"sluice/providers/sandbox"
 )
 
-// planted is thrice the same twelve bytes, so that a part of it is the same in any base64.
-const planted = "PlantedValuePlantedValuePlantedValue"
-
-const fleetWithSecrets = `
-{apiVersion: sluice.dev/v1, kind: Cluster, metadata: {name: eks}, spec: {eks: {region: eu-west-1}, nodePools: {
-  theirs: {eks: {userData: "#!/bin/sh\necho ours"}},
-  ours: {create: true, size: {min: 1, max: 2}, eks: {userData: "#!/bin/sh\necho ` + planted + `"}}}}}
----
-{apiVersion: sluice.dev/v1, kind: Cluster, metadata: {name: aks}, spec: {tags: {a: b},
-  aks: {subscription: ` + sandbox.AzureSubscription + `, resourceGroup: ` + sandbox.AzureResourceGroup + `}}}
----
-{apiVersion: sluice.dev/v1, kind: Cluster, metadata: {name: gke}, spec: {version: "1.33",
-  gke: {project: ` + sandbox.GKEProject + `, location: ` + sandbox.GKELocation + `}}}
----
-{apiVersion: sluice.dev/v1, kind: UpgradePolicy, metadata: {name: fleet}, spec: {gates: [{prometheus: {source: eu, query: up, below: 1}}]}}
-`
-
-// plantedFleet has a secret in every credential, in Git's user data, and in what the clouds reply.
-type plantedFleet struct {
-	*testing.T
-	dir, endpoint string
-	env           []string
-}
-
-func newPlantedFleet(t *testing.T) *plantedFleet {
-	userData := "MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=\"b\"\n\n--b\nContent-Type: text/x-shellscript\n\n" + planted + "\n--b--\n"
-	clouds := sandbox.New(sandbox.Options{Speed: 6000})
-	server := httptest.NewServer(clouds)
-	t.Cleanup(server.Close)
-	f := &plantedFleet{T: t, dir: t.TempDir(), endpoint: server.URL}
-	f.must(clouds.Seed(sandbox.Seed{
-		EKS: []sandbox.EKSCluster{{Name: "eks", Groups: []sandbox.EKSGroup{{Name: "theirs", Template: &sandbox.EKSTemplate{UserData: userData}}}}},
-		AKS: []sandbox.AKSCluster{{Name: "aks", Properties: map[string]any{"httpProxyConfig": map[string]string{"httpsProxy": "https://ops:" + planted + "@proxy.invalid"}}}},
-		GKE: []sandbox.GKECluster{{Name: "gke", Version: "1.32"}},
-	}))
-	f.must(os.WriteFile(filepath.Join(f.dir, "fleet.yaml"), []byte(fleetWithSecrets), 0o600))
-	f.env = append(demo.Environment(server.URL), "HOME="+t.TempDir(), "SLUICE_LOG_LEVEL=debug", "SLUICE_PROMETHEUS_EU_URL="+f.withPassword())
-	for _, name := range []string{
-		"AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "SLUICE_AZURE_TOKEN", "SLUICE_GKE_TOKEN", "SLUICE_GIT_TOKEN",
-		"SLUICE_WEB_TOKEN", "SLUICE_WEBHOOK_SECRET", "SLUICE_PROMETHEUS_EU_TOKEN",
-	} {
-		f.env = append(f.env, name+"="+planted)
-	}
-	return f
-}
-
-// withPassword is an address at which the sandbox refuses, as it is neither Prometheus nor Git.
-func (f *plantedFleet) withPassword() string {
-	return strings.Replace(f.endpoint, "://", "://ops:"+planted+"@", 1) + "/nothing"
-}
-
-func (f *plantedFleet) must(err error) {
-	if f.Helper(); err != nil {
-		f.Fatal(err)
-	}
-}
-
-func (f *plantedFleet) command(program string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(f.Context(), program, args...)
-	cmd.Dir, cmd.Env = f.dir, f.env
-	return cmd
-}
-
-// inspect wants a text to be about the fleet, so that an empty or early answer proves nothing, and to hold no secret.
-func (f *plantedFleet) inspect(what, text, about string) {
-	f.Helper()
-	if !strings.Contains(text, about) {
-		f.Errorf("%s does not mention %q:\n%s", what, about, text)
-	}
-	forms := []string{planted[:12]}
-	for shift := range 3 {
-		forms = append(forms, base64.StdEncoding.EncodeToString([]byte(planted[shift:shift+12])))
-	}
-	for _, form := range forms {
-		if strings.Contains(text, form) {
-			f.Errorf("%s holds %s:\n%s", what, form, text)
-		}
-	}
-}
-
-func (f *plantedFleet) inspectOutput(about, program string, args ...string) {
-	f.Helper()
-	output, _ := f.command(program, args...).CombinedOutput() // Drift is an exit code too.
-	f.inspect(strings.Join(args, " "), string(output), about)
-}
-
-func (f *plantedFleet) inspectPage(url, about string) {
-	f.Helper()
-	request, err := http.NewRequestWithContext(f.Context(), http.MethodGet, url, nil)
-	f.must(err)
-	request.Header.Set("Authorization", "Bearer "+planted)
-	reply, err := http.DefaultClient.Do(request)
-	f.must(err)
-	defer reply.Body.Close()
-	// The stream of events has no end, and its first has the whole fleet.
-	var text strings.Builder
-	for body := bufio.NewReader(reply.Body); err == nil && !strings.Contains(text.String(), "data:"); {
-		var line string
-		line, err = body.ReadString('\n')
-		text.WriteString(line)
-	}
-	f.inspect(url, text.String(), about)
-}
-
 func TestPlantedSecretsAppearNowhere(t *testing.T) {
 	t.Parallel()
-	f := newPlantedFleet(t)
-	f.inspectOutput("userData", "sluice", "drift", "-o", "junit")
-	f.inspectOutput("aks", "sluice", "doctor")
-	f.inspectOutput("nothing", "sluice", "status", "--repo", f.withPassword())
-	formats := []string{"text", "json", "markdown"}
-	for _, format := range formats {
-		f.inspectOutput("userData", "sluice", "drift", "-o", format)
-		f.inspectOutput("ours", "sluice", "plan", "-o", format)
+	for name, story := range map[string]func(*plantedFleet){
+		"upgrade":        (*plantedFleet).upgrade,
+		"writes refused": (*plantedFleet).writesRefused,
+		"reads refused":  func(f *plantedFleet) { f.cloudsFail(refuses, "we refuse") },
+		"clouds down":    func(f *plantedFleet) { f.cloudsFail(hangsUp, "cannot be reached") },
+		"Git fails":      (*plantedFleet).gitFails,
+		"mistakes":       (*plantedFleet).mistakes,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			story(newPlantedFleet(t))
+		})
+	}
+}
+
+func (s *tappedServer) turn(to mood) { s.mood.Store(int32(to)) }
+
+func (f *plantedFleet) upgrade() {
+	f.inspectReports("oidc-client-id", "userData", "Push", "only its hash is read", "kind: Cluster")
+	for _, source := range importCommands {
+		for _, format := range []string{"text", "json", "markdown"} {
+			f.inspectOutput("1.3", append(slices.Clip(source), "--out", f.TempDir(), "-o", format)...)
+		}
+	}
+	f.inspectOutput("up to date", "plan", "--comment", "--pull-request", f.forge.URL+"/ops/fleet/pulls/1")
+	f.inspectDaemon("aks: in sync", "gke: in sync", "rolled: in sync", "create pool ours finished", "msg=proposed", "edge: ")
+	f.inspectStatus("1.33")
+	f.inspectCommits("userData", "oidc-client-id", "pool theirs 1.32 → 1.33 finished", "Adopt version 1.33 of ahead", "BEGIN SSH SIGNATURE")
+	f.inspectNews("the forge", f.forge, forgeToken, "sluice plan", "sluice/rollout", "Adopt version 1.33 of ahead")
+	f.inspectNews("the chat", f.chat, chatAddress, "finished")
+	f.with("SLUICE_GIT_TOKEN=").inspectOutput("Held", "hold", "--all")
+	f.inspectFolder(f.cache, "pack")
+
+	f.wasInPlay(f.clouds, awsSessionToken, azureToken, gkeToken, cloudUserData, gitUserData, proxyPassword)
+	f.wasInPlay(f.kubernetes, kubeToken, managedArgument, foreignArgument, joinToken)
+	f.wasInPlay(f.prometheus, prometheusToken, prometheusPassword)
+	f.wasInPlay(f.git, gitToken, gitPassword)
+	f.wasInPlay(f.forge, forgeToken)
+	f.wasInPlay(f.chat, chatAddress)
+	if !f.clouds.sawAWSKey() {
+		f.Errorf("%s signed no request", awsSecretKey)
+	}
+}
+
+// writesRefused has the clouds quote what is sent to them, user data and whole clusters among it.
+func (f *plantedFleet) writesRefused() {
+	f.clouds.turn(refusesWrites)
+	f.prometheus.turn(hangsUp)
+	f.forge.turn(refuses)
+	f.inspectOutput("we refuse", "plan", "--comment", "--pull-request", f.forge.URL+"/ops/fleet/pulls/1")
+	f.inspectDaemon("create pool ours failed", "aks: control plane 1.32 → 1.33 failed", "cannot be evaluated", "cannot set the commit status", "cannot propose")
+	f.inspectStatus("we refuse")
+	f.inspectCommits("UserData=", "httpsProxy", "cannot be evaluated")
+	f.inspectNews("the chat", f.chat, chatAddress, "we refuse")
+	f.inspectNews("the forge", f.forge, forgeToken, "sluice/rollout")
+	f.wasInPlay(f.clouds, gitUserData, proxyPassword)
+	f.wasInPlay(f.prometheus, prometheusToken, prometheusPassword)
+}
+
+func (f *plantedFleet) cloudsFail(how mood, about string) {
+	f.clouds.turn(how)
+	f.kubernetes.turn(hangsUp)
+	f.inspectReports(about, about, about, about, about)
+	var unknown []string
+	for _, name := range plantedClusters {
+		unknown = append(unknown, name+": unknown")
+	}
+	f.inspectDaemon(unknown...)
+	f.inspectStatus(about)
+	f.inspectCommits(about)
+	f.wasInPlay(f.clouds, awsSessionToken, azureToken, gkeToken)
+	f.wasInPlay(f.kubernetes, kubeToken)
+}
+
+func (f *plantedFleet) gitFails() {
+	for how, about := range map[mood]string{refuses: "we refuse", hangsUp: "EOF"} {
+		f.git.turn(how)
+		for _, f := range []*plantedFleet{f, f.with("SLUICE_GIT_TOKEN=")} {
+			f.inspectOutput(about, "status")
+			f.inspectOutput(about, "hold", "--all")
+			f.inspectOutput(about, "doctor", "-o", "json")
+			f.inspectOutput(about, "run", "--once", "--log-format", "json")
+		}
+	}
+	f.wasInPlay(f.git, gitToken, gitPassword)
+	f.git.turn(refuses)
+	f.inspectDaemon("we refuse")
+
+	f.git.turn(serves)
+	for _, how := range []mood{refuses, hangsUp} {
+		f.chat.turn(how)
+		f.inspectOutput("cannot announce", "run", "--once", "--status-branch", fmt.Sprint("status-", how))
 	}
 
-	daemon := f.command("sluice", "run", "--dir", ".", "--listen", "0", "--step-poll", "100ms", "--poll", "0.2")
+	file, public := sshKey.key(f.T)
+	address, knownHost, offered := refuseSSH(f.T, public)
+	f.write(filepath.Join(f.home, "known_hosts"), knownHost)
+	overSSH := []string{"--repo", withPassword("ssh://"+address, gitPassword) + "/fleet.git", "--git-known-hosts", filepath.Join(f.home, "known_hosts")}
+	f.inspectOutput("SLUICE_GIT_SSH_KEY", append([]string{"run", "--once"}, overSSH...)...)
+	if !offered.Load() {
+		f.Errorf("%s was never in play", sshKey)
+	}
+	for _, mangled := range []string{file[10:], strings.ReplaceAll(file, "\n", " ")} {
+		f.with("SLUICE_GIT_SSH_KEY="+mangled).inspectOutput("SLUICE_GIT_SSH_KEY", append([]string{"status"}, overSSH...)...)
+		f.with("SLUICE_GIT_SIGNING_KEY="+mangled).inspectOutput("SLUICE_GIT_SIGNING_KEY", "hold", "--all")
+	}
+}
+
+// mistakes puts a secret where it does not belong, and asks each command for help.
+func (f *plantedFleet) mistakes() {
+	for _, command := range newRootCommand(&logOptions{}).Commands() {
+		f.inspectOutput("Usage:", command.Name(), "--help")
+	}
+	f.inspectOutput("Usage:", "import", "eks", "--help")
+	for _, command := range []string{"run", "status", "hold", "doctor", "drift", "plan", "validate", "init", "adopt", "render", "migrate"} {
+		f.inspectOutput("--help", command, f.repo())
+	}
+	f.inspectOutput("Wrote", "init", "new", "--forge", "github")
+	f.inspectFolder(filepath.Join(f.checkout, ".github"), "sluice plan")
+	f.inspectOutput("--allow-channel", "plan", "--allow-channel", f.repo())
+	f.inspectOutput("--forge-url", "run", "--commit-status", "--forge-url", f.repo())
+	f.inspectOutput("--pull-request", "plan", "--comment", "--pull-request", f.repo())
+	noScheme := strings.TrimPrefix(f.repo(), "http://")
+	f.inspectOutput("URL", "run", "--repo", noScheme)
+	f.inspectOutput("URL", "run", "--repo", noScheme, "--commit-status", "--forge", "gitea")
+	f.with("SLUICE_NOTIFY_URL="+chatAddress.value()).inspectOutput("SLUICE_NOTIFY_URL", "run")
+}
+
+// inspectReports runs the commands that read the clouds, with what each must mention.
+func (f *plantedFleet) inspectReports(drift, plan, doctor, adopt, imported string) {
+	f.Helper()
+	var all sync.WaitGroup
+	all.Go(func() { f.inspectOutput(drift, "drift", "-o", "junit") })
+	all.Go(func() { f.inspectFormats(drift, "drift") })
+	all.Go(func() { f.inspectFormats(plan, "plan") })
+	all.Go(func() { f.inspectFormats(doctor, "doctor") })
+	all.Go(func() { f.inspectFormats(adopt, "adopt", "--take", "all", "--dry-run") })
+	for _, source := range importCommands {
+		about := imported
+		if source[1] == "kubeconfig" {
+			about = "edge"
+		}
+		all.Go(func() { f.inspectOutput(about, append(slices.Clip(source), "--out", "-")...) })
+	}
+	all.Wait()
+}
+
+var importCommands = [][]string{
+	{"import", "eks"}, {"import", "aks", "--subscription", sandbox.AzureSubscription}, {"import", "gke", "--project", sandbox.GKEProject}, {"import", "kubeconfig"},
+}
+
+func (f *plantedFleet) inspectStatus(about string) {
+	f.Helper()
+	f.inspectFormats(about, "status")
+	for _, name := range plantedClusters { // As JSON, the fleet's has all that these have.
+		f.inspectOutput(name, "status", name)
+		f.inspectOutput(name, "status", name, "-o", "markdown")
+	}
+	f.inGit("fetch", f.bare(), "sluice/status:sluice/status")
+	f.inspectFormats("eks", "plan", "--from-status")
+}
+
+// inspectDaemon runs until the log has all of the marks, and reads that and every route.
+func (f *plantedFleet) inspectDaemon(marks ...string) {
+	f.Helper()
+	daemon := f.command("sluice", "run", "--cache-dir", f.cache, "--listen", "0", "--step-poll", "100ms", "--poll", "0.5", "--commit-status", "--propose", "--forge", "gitea")
 	stderr, err := daemon.StderrPipe()
 	f.must(err)
 	f.must(daemon.Start())
-	var log string
+	defer time.AfterFunc(2*time.Minute, func() { _ = daemon.Process.Kill() }).Stop()
+	var log strings.Builder
 	lines := bufio.NewReader(stderr)
-	for !strings.Contains(log, "create pool ours finished") || !strings.Contains(log, "cannot be evaluated") || !strings.Contains(log, "aks: in sync") {
+	for missing := slices.Clone(marks); len(missing) > 0; {
 		line, err := lines.ReadString('\n')
-		if log += line; err != nil || len(log) > 1<<18 {
-			t.Fatalf("the daemon did not get there: %v\n%s", err, log)
+		if log.WriteString(line); err != nil {
+			f.Fatalf("the daemon never logged %q: %v\n%s", missing, daemon.Wait(), &log)
 		}
+		missing = slices.DeleteFunc(missing, func(mark string) bool { return strings.Contains(line, mark) })
 	}
-	page := regexp.MustCompile(`listening.*(http://127\.0\.0\.1:\d+)`).FindStringSubmatch(log)[1]
-	for path, about := range map[string]string{
-		"/api/events": "gke", "/api/clusters/eks": "userData", "/api/clusters/aks": "aks", "/api/clusters/gke": "cannot be evaluated", "/metrics": "sluice_",
-	} {
-		f.inspectPage(page+path, about)
-	}
+	rest := make(chan []byte, 1)
+	go func() {
+		text, _ := io.ReadAll(lines) // It ends with the process.
+		rest <- text
+	}()
+	f.inspectRoutes(regexp.MustCompile(`listening.*(http://127\.0\.0\.1:\d+)`).FindStringSubmatch(log.String())[1])
 	f.must(daemon.Process.Signal(syscall.SIGTERM))
-	rest, _ := io.ReadAll(lines)
+	log.Write(<-rest)
 	f.must(daemon.Wait())
-	f.inspect("the log", log+string(rest), "refreshed")
+	f.inspect("the log", log.String(), "woken by a webhook", "refused a webhook")
+}
 
-	f.inspectOutput("userData", "git", "--git-dir", ".sluice/status.git", "log", "--all", "--patch")
-	for _, format := range formats {
-		f.inspectOutput("gke", "sluice", "status", "-o", format)
-		f.inspectOutput("ours", "sluice", "status", "eks", "-o", format)
-		f.inspectOutput("cannot be evaluated", "sluice", "status", "gke", "-o", format)
+func (f *plantedFleet) inspectRoutes(server string) {
+	f.Helper()
+	bearer := http.Header{"Authorization": {"Bearer " + webToken.value()}}
+	for path, about := range map[string]string{"/": "<html", "/assets/main.js": "200 OK", "/api/events": "data:", "/metrics": "sluice_leader 1", "/healthz": "ok", "/readyz": "ok"} {
+		f.inspectReply(http.MethodGet, server+path, bearer, about)
 	}
+	for _, name := range plantedClusters {
+		about := `"name":"` + name
+		if mood(f.git.mood.Load()) != serves {
+			about = "404"
+		}
+		f.inspectReply(http.MethodGet, server+"/api/clusters/"+name, bearer, about)
+	}
+	f.inspectReply(http.MethodGet, server+"/api/events", http.Header{"Authorization": {"Bearer " + gitToken.value()}}, "401")
+	signature := fmt.Sprintf("sha256=%x", sign([]byte(webhookSecret.value()), ""))
+	f.inspectReply(http.MethodPost, server+"/webhook", http.Header{"X-Github-Event": {"push"}, "X-Hub-Signature-256": {signature}}, "202")
+	f.inspectReply(http.MethodPost, server+"/webhook", http.Header{"X-Gitlab-Event": {"Push Hook"}, "X-Gitlab-Token": {gitToken.value()}}, "401")
+}
+
+func (f *plantedFleet) inspectReply(method, url string, header http.Header, about string) {
+	f.Helper()
+	request, err := http.NewRequestWithContext(f.Context(), method, url, nil)
+	f.must(err)
+	request.Header = header
+	reply, err := http.DefaultClient.Do(request)
+	f.must(err)
+	defer reply.Body.Close()
+	text := fmt.Sprintln(reply.Status, reply.Header)
+	// The stream of events has no end, and its first has the whole fleet.
+	for body, line := bufio.NewReader(reply.Body), ""; err == nil && !strings.HasPrefix(line, "data:"); text += line {
+		line, err = body.ReadString('\n')
+	}
+	f.inspect(url, text, about)
 }
