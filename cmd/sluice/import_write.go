@@ -71,7 +71,7 @@ func (f *importFlags) filesFor(result importer.Result) (files []manifest.File, o
 	outcome.Errors = result.Failures
 	for _, cluster := range result.Clusters {
 		line := report.ImportedCluster{Name: cluster.Name, Place: cluster.Place, Version: cluster.Version, Outcome: report.Kept}
-		name := cluster.FileName()
+		name := manifest.ClusterFile(cluster.Name)
 		switch exists := f.exists(name); {
 		case cluster.Known && !f.force:
 		case cluster.Known && !exists:

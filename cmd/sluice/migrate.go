@@ -40,7 +40,7 @@ Exits 0 once the files are converted, even with values still to supply, which
 	}
 	var options convert.Options
 	format, flags := outputFlag(cmd), cmd.Flags()
-	dir := flags.String("out", "", "write a file for each manifest into this `folder`")
+	dir := flags.String("out", "", "write a file for each manifest into this `folder` (default: stdout, as for -)")
 	force := flags.Bool("force", false, "replace files that exist in --out")
 	flags.StringVar(&options.Region, "region", "", "the AWS `region` of clusters whose file names none")
 	flags.StringVar(&options.Subscription, "subscription", "", "the Azure subscription's `id`, for clusters whose file names none")
@@ -49,6 +49,9 @@ Exits 0 once the files are converted, even with values still to supply, which
 		files, err := convert.Read(args, cmd.InOrStdin())
 		if err != nil {
 			return err
+		}
+		if *dir == "-" {
+			*dir = ""
 		}
 		return deliverMigration(cmd, convert.Files(files, options), report.Format(*format), *dir, *force)
 	}

@@ -29,20 +29,12 @@ func (c *conversion) writeManifests() {
 		case d.name != names[i]:
 			d.spec().in(d.provider).set("name", d.name, from)
 		}
-		cluster := finish[schema.Cluster](&c.report, d, schema.KindCluster, names[i], clusterFile(names[i]))
+		cluster := finish[schema.Cluster](&c.report, d, schema.KindCluster, names[i], manifest.ClusterFile(names[i]))
 		c.checkTwin(d, cluster.Spec, identities)
 	}
 	if d := c.settings.draft; len(d.fields) > 0 {
 		finish[schema.Settings](&c.report, d, schema.KindSettings, settingsName, settingsName+".yaml")
 	}
-}
-
-// clusterFile avoids the names that mean something else. No cluster's name has an underscore.
-func clusterFile(name string) string {
-	if name == settingsName || name == "kustomization" {
-		name += "_cluster"
-	}
-	return name + ".yaml"
 }
 
 // checkTwin finds what validate would: two manifests for one cluster.

@@ -87,13 +87,17 @@ func Import(ctx context.Context, o Options) (Result, error) {
 	result := Result{Failures: slices.Concat(failures...)}
 	sightings := distinct(slices.Concat(seen...), o.Known)
 	o.preferKnownRoles(ctx, sightings)
+	known := map[string]bool{}
+	for _, target := range o.Known {
+		known[target.Name] = true
+	}
 	for i, name := range names(sightings, o.Known) {
 		cluster, err := o.describe(cloud, name, sightings[i])
 		if err != nil {
 			result.Failures = append(result.Failures, fmt.Sprintf("%s in %s: %v", cloudName(sightings[i].address), cluster.Place, err))
 			continue
 		}
-		cluster.Known = slices.ContainsFunc(o.Known, func(known providers.Target) bool { return known.Name == name })
+		cluster.Known = known[name]
 		result.Clusters = append(result.Clusters, cluster)
 	}
 	slices.SortFunc(result.Clusters, func(a, b Cluster) int { return cmp.Compare(a.Name, b.Name) })

@@ -97,7 +97,7 @@ func importInto(t *testing.T, dir string, options Options) (files []manifest.Fil
 		t.Fatal(err, result.Failures)
 	}
 	for _, cluster := range result.Clusters {
-		files = append(files, manifest.File{Name: cluster.FileName(), Data: cluster.YAML})
+		files = append(files, manifest.File{Name: manifest.ClusterFile(cluster.Name), Data: cluster.YAML})
 	}
 	must(t, manifest.Write(dir, files, false))
 	return files
@@ -119,7 +119,7 @@ func expectInSync(t *testing.T, all reconciler.Providers, dir string) {
 	must(t, err)
 	for _, cluster := range report.Clusters {
 		if cluster.State != schema.InSync {
-			data, _ := os.ReadFile(filepath.Join(dir, Cluster{Name: cluster.Name}.FileName()))
+			data, _ := os.ReadFile(filepath.Join(dir, manifest.ClusterFile(cluster.Name)))
 			t.Errorf("%s is %s: %s\n%s", cluster.Name, cluster.State, cluster.Message, data)
 		}
 	}

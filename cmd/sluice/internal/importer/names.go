@@ -2,7 +2,6 @@ package importer
 
 import (
 	"path"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -35,17 +34,6 @@ func names(sightings []sighting, known []providers.Target) []string {
 		result[fresh[j]], taken[name] = name, true
 	}
 	return result
-}
-
-// reservedFiles mean something else to kustomize, to a repository that init laid out, or to Windows.
-var reservedFiles = []string{"kustomization", "policy", "settings", "aux", "con", "nul", "prn"}
-
-// FileName is the name of the manifest's file, which no other cluster has.
-func (c Cluster) FileName() string {
-	if slices.Contains(reservedFiles, c.Name) {
-		return c.Name + "_cluster.yaml"
-	}
-	return c.Name + ".yaml"
 }
 
 func namesByIdentity(known []providers.Target) map[string]string {

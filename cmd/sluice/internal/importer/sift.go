@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 
+	"sluice/cmd/sluice/internal/manifest"
 	"sluice/schema"
 )
 
@@ -15,8 +16,6 @@ var (
 	stampKey = regexp.MustCompile(`(?i)(^|[^a-z])(last.?(modified|updated?|applied|deployed|run|seen)|(updated|modified|deployed|applied).?(at|on|by)|timestamp|(git.?)?commit(.?(id|sha|hash))?|git.?(sha|modifiers)|(build|run|pipeline).?(id|number))($|[^a-z])`)
 
 	secretKey = regexp.MustCompile(`(?i)passw(or)?d|passphrase|secret|token|credential|(api|access|private|license).?key|connection.?string`)
-	// secretValue is a well-known kind of key or token, or a URL that signs in.
-	secretValue = regexp.MustCompile(`\b(AKIA|ASIA)[0-9A-Z]{16}\b|\b(gh[opsur]_|github_pat_|glpat-|xox[abprs]-|AIza|sk_live_)[-\w]{16,}|\beyJ[-\w]{10,}\.eyJ|PRIVATE KEY|://[^/\s:]+:[^/\s]+@|hooks\.slack\.com/|(?i:password|accountkey|[?&]sig|token)=\S`)
 	// switchValue is too plain to be a secret, whatever its key.
 	switchValue = regexp.MustCompile(`(?i)^(true|false|yes|no|on|off|enabled|disabled|)$`)
 )
@@ -40,7 +39,7 @@ func (d *draft) sift(path string, live map[string]string) map[string]string {
 	for _, key := range slices.Sorted(maps.Keys(live)) {
 		switch value := live[key]; {
 		case toolKey.MatchString(key):
-		case secretValue.MatchString(value), secretKey.MatchString(key) && !switchValue.MatchString(value):
+		case manifest.HoldsSecret(value), secretKey.MatchString(key) && !switchValue.MatchString(value):
 			d.note("left out %s.%s, which may be a secret", path, key)
 		case stampKey.MatchString(key):
 			d.note("left out %s.%s, which seems to change at each deployment", path, key)

@@ -138,3 +138,14 @@ func TestWriteIsAllOrNothing(t *testing.T) {
 		})
 	}
 }
+
+func TestAClusterTakesNoFileThatMeansSomethingElse(t *testing.T) {
+	for name, want := range map[string]string{
+		"prod": "prod.yaml", "policy": "policy_cluster.yaml", "policy.eu": "policy.eu.yaml", "kustomization": "kustomization_cluster.yaml",
+		"aux": "aux_cluster.yaml", "com1.eu": "com1_cluster.eu.yaml", "con-eu": "con-eu.yaml", "control": "control.yaml",
+	} {
+		if got := ClusterFile(name); got != want {
+			t.Errorf("%s: got %s, want %s", name, got, want)
+		}
+	}
+}

@@ -31,6 +31,18 @@ func Name(text string) string {
 	return cmp.Or(strings.TrimRight(name[:min(len(name), maxName)], "-."), "cluster")
 }
 
+// reservedFile means something else to kustomize, to a folder that init or migrate wrote, or to Windows.
+var reservedFile = regexp.MustCompile(`^(kustomization|policy|settings)$|^(aux|con|nul|prn|com[1-9]|lpt[1-9])\b`)
+
+// ClusterFile is the file for the manifest of a valid name. No other has the same, as no name has an underscore.
+func ClusterFile(name string) string {
+	first, _, _ := strings.Cut(name, ".")
+	if reservedFile.FindString(name) == first {
+		name = first + "_cluster" + name[len(first):]
+	}
+	return name + ".yaml"
+}
+
 // Wanted is the name that a manifest would like, and what could tell it from a
 // namesake, such as its region and then its account.
 type Wanted struct {
