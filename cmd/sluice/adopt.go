@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -63,7 +62,7 @@ func (f *adoptFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	if fleet == nil {
-		return cmp.Or[error](report.NewPrinter(cmd.ErrOrStderr(), report.Text).Validation(validation), exitFailed)
+		return refuseInvalid(cmd, validation)
 	}
 	progress, erase := showProgress(cmd.ErrOrStderr())
 	options.Providers, options.Progress = cloudProviders(providerOptions{}), progress

@@ -81,7 +81,7 @@ func (f *driftFlags) compare(cmd *cobra.Command, dir string) (result schema.Drif
 		return result, nil, err
 	}
 	if fleet == nil {
-		return result, validation.Errors, cmp.Or[error](report.NewPrinter(cmd.ErrOrStderr(), report.Text).Validation(validation), exitFailed)
+		return result, validation.Errors, refuseInvalid(cmd, validation)
 	}
 	progress, erase := showProgress(cmd.ErrOrStderr())
 	defer erase()

@@ -49,3 +49,14 @@ func TestEachPrometheusHasItsOwnToken(t *testing.T) {
 		}
 	}
 }
+
+func TestInitTellsTheForgeByTheHostAlone(t *testing.T) {
+	for origin, want := range map[string]string{
+		"": "github", "git@github.com:gitlab-tools/fleet.git": "github", "https://gitlab-bot@github.example.com/ops/fleet": "github",
+		"ssh://git@GitLab.example.com:2222/github/fleet": "gitlab", "git@example.com:github/fleet.git": noForge, "/srv/gitlab/fleet.git": noForge,
+	} {
+		if got := forgeOf(origin); got != want {
+			t.Errorf("%q: got %s, want %s", origin, got, want)
+		}
+	}
+}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"sluice/cmd/sluice/internal/forge"
 	"sluice/cmd/sluice/internal/manifest"
 	"sluice/cmd/sluice/internal/report"
 	"sluice/cmd/sluice/internal/scaffold"
@@ -94,12 +95,12 @@ func layOut(root, dir, forge string) (files []manifest.File, inside string, _ er
 }
 
 func forgeOf(origin string) string {
-	// The path after the host may hold any word.
-	host, _, _ := strings.Cut(strings.Replace(origin, "://", "", 1), "/")
+	// A user's or an owner's name may hold any word. An origin that is on no forge has no server.
+	project, _ := forge.ProjectAt(origin, "", "")
 	switch {
-	case strings.Contains(host, "gitlab"):
+	case strings.Contains(project.Server, "gitlab"):
 		return "gitlab"
-	case origin == "", strings.Contains(host, "github"):
+	case origin == "", strings.Contains(project.Server, "github"):
 		return "github"
 	}
 	return noForge

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -72,13 +73,8 @@ func (f *planFlags) run(cmd *cobra.Command, args []string) error {
 		return errors.Join(err, comment.noPlan(ctx, "the manifests could not be read. The job's log says why.", nil))
 	}
 	if fleet == nil {
-		if err := errors.Join(
-			report.NewPrinter(cmd.ErrOrStderr(), report.Text).Validation(validation),
-			comment.noPlan(ctx, "the manifests are not valid.", validation.Errors),
-		); err != nil {
-			return err
-		}
-		return exitFailed
+		refusal := refuseInvalid(cmd, validation)
+		return cmp.Or(comment.noPlan(ctx, "the manifests are not valid.", validation.Errors), refusal)
 	}
 	progress, erase := showProgress(cmd.ErrOrStderr())
 	f.options.Progress = progress

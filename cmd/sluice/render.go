@@ -53,10 +53,7 @@ func renderCluster(cmd *cobra.Command, name, dir string, role selfmanaged.Role) 
 		return "", err
 	}
 	if fleet == nil {
-		if err := report.NewPrinter(cmd.ErrOrStderr(), report.Text).Validation(validation); err != nil {
-			return "", err
-		}
-		return "", exitFailed
+		return "", refuseInvalid(cmd, validation)
 	}
 	target, err := fleet.Cluster(name)
 	if err != nil {

@@ -16,7 +16,8 @@ import (
 type runFlags struct {
 	options      reconciler.RunOptions
 	monitoring   monitoring
-	commitStatus commitStatusFlags
+	forge        forgeFlags
+	commitStatus bool
 	propose      bool
 	lease        string
 }
@@ -61,7 +62,8 @@ With --once, exits 1 if the head is invalid or the pass could not be made.`,
 	flags.StringVar(&f.monitoring.address, "listen", "", "serve the page, metrics, probes and webhook at this `address`: a port on loopback, or HOST:PORT")
 	flags.StringVar(&f.lease, "lease", "", "work only while holding the Kubernetes Lease of this `name`, and else stand by")
 	flags.BoolVar(&f.propose, "propose", false, "open a pull request for each newer version and unlisted pool in the clouds")
-	f.commitStatus.register(cmd)
+	flags.BoolVar(&f.commitStatus, "commit-status", false, "keep a status on the source commit as its rollout goes")
+	f.forge.register(cmd)
 	return cmd
 }
 
@@ -77,7 +79,7 @@ func (f *runFlags) run(cmd *cobra.Command, _ []string) error {
 	options.Providers = cloudProviders(providerOptions{Meter: f.monitoring.prepare(ctx)})
 	options.Prometheus = prometheusFromEnvironment
 	options.Log = slog.Default()
-	for _, start := range []func(*reconciler.RunOptions) (stop func(), err error){f.commitStatus.start, startAnnouncing, f.proposing(ctx), f.monitoring.start} {
+	for _, start := range []func(*reconciler.RunOptions) (stop func(), err error){f.startCommitStatuses, startAnnouncing, f.proposing(ctx), f.monitoring.start} {
 		stop, err := start(&options)
 		if err != nil {
 			return err

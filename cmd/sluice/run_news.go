@@ -7,8 +7,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/spf13/cobra"
-
 	"sluice/cmd/sluice/internal/forge"
 	"sluice/reconciler"
 )
@@ -24,36 +22,15 @@ func onStatus(options *reconciler.RunOptions, tell func(reconciler.Snapshot)) {
 	}
 }
 
-type commitStatusFlags struct {
-	on     bool
-	kind   *string
-	server string
-}
-
-func (f *commitStatusFlags) register(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.on, "commit-status", false, "keep a status on the source commit as its rollout goes")
-	f.kind = choiceFlag(cmd.Flags(), "forge", "", "with --commit-status or --propose, the `kind` of forge, if its host does not tell", "",
-		string(forge.GitHub), string(forge.GitLab), string(forge.Gitea))
-	forgeURLFlag(cmd, &f.server)
-}
-
-// start sets commit statuses, if it is asked to, until stop is called.
-func (f *commitStatusFlags) start(options *reconciler.RunOptions) (stop func(), err error) {
-	if !f.on || options.DryRun {
+// startCommitStatuses sets commit statuses, if it is asked to, until stop is called.
+func (f *runFlags) startCommitStatuses(options *reconciler.RunOptions) (stop func(), err error) {
+	if !f.commitStatus || options.DryRun {
 		return func() {}, nil
 	}
 	if options.Dir != "" {
 		return nil, errors.New("--commit-status needs commits, and --dir reads a folder: use --repo alone")
 	}
-	project, err := forge.ProjectAt(options.Repository.URL, forge.Kind(*f.kind), f.server)
-	if err != nil {
-		return nil, fmt.Errorf("--commit-status: %w", err)
-	}
-	token := cmp.Or(os.Getenv("SLUICE_FORGE_TOKEN"), options.Repository.Token)
-	if token == "" {
-		return nil, errors.New("--commit-status needs a token: set SLUICE_FORGE_TOKEN")
-	}
-	client, err := forge.NewClient(project, token)
+	client, err := f.forge.client(options.Repository)
 	if err != nil {
 		return nil, fmt.Errorf("--commit-status: %w", err)
 	}

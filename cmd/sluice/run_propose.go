@@ -1,11 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"sluice/cmd/sluice/internal/forge"
@@ -29,15 +26,7 @@ func (f *runFlags) proposing(ctx context.Context) func(*reconciler.RunOptions) (
 }
 
 func (f *runFlags) startProposer(options reconciler.RunOptions) (*reconciler.Proposer, error) {
-	project, err := forge.ProjectAt(options.Repository.URL, forge.Kind(*f.commitStatus.kind), f.commitStatus.server)
-	if err != nil {
-		return nil, err
-	}
-	token := cmp.Or(os.Getenv("SLUICE_FORGE_TOKEN"), options.Repository.Token)
-	if token == "" {
-		return nil, errors.New("it needs a token that may open pull requests: set SLUICE_FORGE_TOKEN")
-	}
-	client, err := forge.NewClient(project, token)
+	client, err := f.forge.client(options.Repository)
 	if err != nil {
 		return nil, err
 	}

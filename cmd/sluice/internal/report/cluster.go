@@ -9,9 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agnivade/levenshtein"
-
 	"sluice/schema"
+	"sluice/schema/suggest"
 )
 
 // Cluster prints all that is known of one cluster. As JSON it is the status
@@ -49,13 +48,8 @@ func noSuchCluster(status schema.StatusReport, name string) error {
 			return fmt.Errorf("the status of %q cannot be read: %s", name, Printable(problem.String()))
 		}
 	}
-	nearest, least := "", max(2, len(name)/3)+1
-	for _, c := range status.Clusters {
-		if distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(c.Name)); distance < least {
-			nearest, least = c.Name, distance
-		}
-	}
-	if nearest != "" {
+	names := distinct(status.Clusters, func(c schema.ClusterStatus) string { return c.Name })
+	if nearest := suggest.Closest(name, names); nearest != "" {
 		return fmt.Errorf("the status has no cluster %q: did you mean %q?", name, nearest)
 	}
 	return fmt.Errorf(`the status has no cluster %q: "sluice status" lists them all`, name)
