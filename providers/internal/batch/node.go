@@ -58,6 +58,10 @@ func (p *pass) moveNode(ctx context.Context, name string, pushed []schema.RollFa
 		case m.Stage == replaced, m.Stage == untouched && !p.due(node):
 			return true, nil
 		case m.Stage == stopped:
+			if len(pushed) == 0 {
+				// If this process has only not heard of the failure yet, its push loses.
+				p.failNode(node, m.Broken, "FailureLost", "node "+node.Name+" was stopped for a failure that status no longer has")
+			}
 			return len(pushed) > 0, nil
 		case failed, len(pushed) > 0 && !m.upgrading():
 			node, err = p.stop(ctx, node, broke)

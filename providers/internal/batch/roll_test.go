@@ -165,6 +165,18 @@ func TestAFailureStopsTheLineAndARetryBeginsWithTheBrokenNode(t *testing.T) {
 	})
 }
 
+func TestARollThatIsSetBackToBeforeItsFailureFailsAgain(t *testing.T) {
+	onNodes(t, "a b", func(_ *testing.T, r *rig) {
+		r.act = failOn("a", false)
+		r.until(func() bool { return r.task.Operation.Batch == 1 })
+		before := r.last
+		r.ends("it broke")
+		r.push(before)
+		r.ends("FailureLost", "kubectl uncordon a")
+		r.want("acted on", r.acted, "a")
+	})
+}
+
 func TestAHarmlessFailureLiftsTheCordon(t *testing.T) {
 	onNodes(t, "a b", func(_ *testing.T, r *rig) {
 		r.act = failOn("a", true)
