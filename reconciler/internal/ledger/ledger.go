@@ -107,16 +107,19 @@ func (l *Ledger) loadFleet(tree repo.Tree) error {
 	if err != nil {
 		return fmt.Errorf("read %s on the status branch: %w", file, err)
 	}
+	if err = decode(data, &l.Fleet); err == nil && l.Fleet.FormatVersion == schema.FormatVersion {
+		return nil
+	}
 	// The version is read alone, because a newer format may not fit today's types.
 	var version struct {
 		FormatVersion string `yaml:"formatVersion"`
 	}
-	_ = yaml.Unmarshal(data, &version) // Whatever else is wrong with the file is found below.
+	_ = yaml.Unmarshal(data, &version) // Whatever else is wrong with the file is in err.
 	if number, _ := strconv.ParseFloat(version.FormatVersion, 64); number > schema.FormatVersion {
 		return fmt.Errorf("%w: %s has formatVersion %s and this release knows %d; upgrade Sluice",
 			ErrForeign, file, version.FormatVersion, schema.FormatVersion)
 	}
-	if err := decode(data, &l.Fleet); err != nil {
+	if err != nil {
 		l.Fleet = schema.FleetStatus{}
 		l.Unreadable = append(l.Unreadable, schema.Problem{File: file, Message: err.Error()})
 	}

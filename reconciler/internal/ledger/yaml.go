@@ -134,6 +134,15 @@ func quote(text string) string {
 
 // decode reads YAML into a document. Fields that it does not know are skipped.
 func decode[T any](data []byte, document *T) error {
+	var quick T
+	if written, ok := asWritten(data); ok && json.Unmarshal(written, &quick) == nil {
+		*document = quick
+		return nil
+	}
+	return decodeAny(data, document)
+}
+
+func decodeAny[T any](data []byte, document *T) error {
 	var value any
 	if err := yaml.Unmarshal(data, &value); err != nil {
 		return err

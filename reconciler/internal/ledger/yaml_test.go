@@ -29,6 +29,9 @@ g: one → two
 	if err != nil || string(got) != want {
 		t.Errorf("got %v and:\n%s", err, got)
 	}
+	if written, ok := asWritten(seal(got)); !ok {
+		t.Errorf("the reader left it to the library, after %s", written)
+	}
 }
 
 func anyDocument(t *rapid.T, depth int) any {
