@@ -189,9 +189,9 @@ func (v *planView) preflightPart() part {
 	p := part{title: "Preflight", header: []string{"Clusters", "Check", "Result", "Detail"}}
 	clusters := func(same []found) []string { return distinct(same, func(f found) string { return f.cluster }) }
 	findings := folded(append(ran, unknown...), func(f found) string { return fmt.Sprintf("%q", f.Finding) })
-	// One cause often keeps several checks from running.
+	// One cause often keeps several checks from running, which may reach the clusters in another order.
 	for _, row := range folded(findings, func(same []found) string {
-		return fmt.Sprintf("%q %q %q", clusters(same), same[0].Result, findingDetail(same[0].Finding))
+		return fmt.Sprintf("%q %q %q", slices.Sorted(slices.Values(clusters(same))), same[0].Result, findingDetail(same[0].Finding))
 	}) {
 		f, checks := row[0][0].Finding, distinct(row, func(same []found) string { return same[0].Check })
 		p.rows = append(p.rows, []span{whom(clusters(row[0])), text(strings.Join(checks, ", ")), resultSpan(f), text(findingDetail(f))})

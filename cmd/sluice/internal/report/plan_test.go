@@ -224,3 +224,16 @@ func TestManyErrorsFitAComment(t *testing.T) {
 		t.Errorf("%d bytes, ending in %q", len(got), got[len(got)-80:])
 	}
 }
+
+func TestOneCauseIsOneRowOfPreflight(t *testing.T) {
+	steps := append(upgradeOf("eu", "prod", "workers", 2, 0), upgradeOf("us", "prod", "workers", 2, 0)...)
+	steps[1], steps[3] = steps[3], steps[1]
+	for i, check := range []string{"VersionSkew", "DisruptionBudgets"} {
+		findings := []schema.Finding{{Check: check, Result: schema.ResultUnknown, Message: "no access"}}
+		steps[i].Findings, steps[i+2].Findings = findings, findings
+	}
+	got := planIn(t, Text, schema.PlanReport{Now: now, Clusters: 2, Steps: steps})
+	if !strings.Contains(got, "eu, us    VersionSkew, DisruptionBudgets  could not run  no access") {
+		t.Error(got)
+	}
+}
