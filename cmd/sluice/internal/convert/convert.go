@@ -120,7 +120,7 @@ func (c *conversion) convert(root value) bool {
 
 func notConverted(root value, kind string) string {
 	kinds := []string{"EKSClusterConfig", "AKSClusterConfig", "GKEClusterConfig", "AWSCluster", "AWSMachineDeployment", "Setting"}
-	switch near := suggest.Closest(kind, kinds); {
+	switch near := suggest.Closest(kind, append([]string{"ConfigMap", "Deployment"}, kinds...)); {
 	case kind == "":
 		return "this document has no kind, and is not an RKE cluster.yml"
 	case kind == "Secret":
@@ -129,7 +129,7 @@ func notConverted(root value, kind string) string {
 		return describe(root) + " is Sluice's own already"
 	case slices.Contains(kinds, kind):
 		return fmt.Sprintf("%s is not Rancher's or Giant Swarm's: its apiVersion is %q", describe(root), root.get("apiVersion").peek())
-	case near != "":
+	case near != "" && near != kind:
 		return fmt.Sprintf("%s is not converted: did you mean %q?", describe(root), near)
 	}
 	return describe(root) + " is not converted"
