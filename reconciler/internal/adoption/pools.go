@@ -13,6 +13,11 @@ import (
 // vendorKey is a label or taint that a cloud, a tool or Kubernetes keeps for itself.
 var vendorKey = regexp.MustCompile(`(^|\.)(eksctl\.io|amazonaws\.com|azure\.com|google\.com|gke\.io|kubernetes\.io|k8s\.io)/`)
 
+// secretKey is a label or taint whose value should not be in a manifest.
+var secretKey = regexp.MustCompile(`(?i)passw(or)?d|passphrase|secret|token|credential|(api|access|private|license).?key`)
+
+func leftOut(key string) bool { return vendorKey.MatchString(key) || secretKey.MatchString(key) }
+
 // pools lists the unmanaged pools. With otherPools: Upgrade, being unlisted is what the user chose for them.
 func (s survey) pools() []*Wish {
 	if s.Spec.OtherPools == schema.OtherPoolsUpgrade {
@@ -45,9 +50,9 @@ func (s survey) pools() []*Wish {
 func (s survey) describe(name string, live schema.ObservedPool) (schema.NodePool, bool) {
 	pool := schema.NodePool{
 		Size: &schema.Size{Min: &live.Min, Max: &live.Max}, Labels: maps.Clone(live.Labels),
-		Taints: slices.DeleteFunc(slices.Clone(live.Taints), func(t schema.Taint) bool { return vendorKey.MatchString(t.Key) }),
+		Taints: slices.DeleteFunc(slices.Clone(live.Taints), func(t schema.Taint) bool { return leftOut(t.Key) }),
 	}
-	maps.DeleteFunc(pool.Labels, func(key, _ string) bool { return vendorKey.MatchString(key) })
+	maps.DeleteFunc(pool.Labels, func(key, _ string) bool { return leftOut(key) })
 	if !strings.Contains(live.InstanceType, ",") {
 		pool.InstanceType = live.InstanceType
 	}
