@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"sluice/providers/internal/fault"
 )
 
 // longestWait is how long a call waits for its budget before it gives up.
@@ -33,7 +35,7 @@ func (b *budget) rest(d time.Duration) {
 }
 
 // spend waits for the caller's turn, or fails at once if that would come too late.
-func (b *budget) spend(ctx context.Context) *fault {
+func (b *budget) spend(ctx context.Context) *fault.Error {
 	b.mu.Lock()
 	rest := time.Until(b.notBefore)
 	b.mu.Unlock()
@@ -42,7 +44,7 @@ func (b *budget) spend(ctx context.Context) *fault {
 		turn.Cancel()
 		if ctx.Err() != nil {
 			cause := explain(ctx.Err())
-			return &fault{kind: unavailable, reason: cause.reason, message: cause.message}
+			return fault.New(fault.Unavailable, cause.Reason, cause.Message)
 		}
 		return overBudget()
 	}

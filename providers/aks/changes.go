@@ -2,38 +2,11 @@ package aks
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
 	"slices"
 
 	"sluice/schema"
 )
-
-// only returns the changes to the given fields.
-func only(changes []schema.Difference, fields ...string) []schema.Difference {
-	return slices.DeleteFunc(slices.Clone(changes), func(d schema.Difference) bool { return !slices.Contains(fields, d.Field()) })
-}
-
-// decode gives the zero value for none.
-func decode[T any](value schema.Value) (decoded T) {
-	_ = json.Unmarshal([]byte(value), &decoded) // A step's values were encoded from these same types.
-	return decoded
-}
-
-// wanted returns the value that changes give a field, or nil if they leave it.
-func wanted[T any](changes []schema.Difference, field string) *T {
-	if changes = only(changes, field); len(changes) > 0 {
-		return decode[*T](changes[0].Desired)
-	}
-	return nil
-}
-
-// taintOf undoes Taint.ID.
-func taintOf(change schema.Difference) schema.Taint {
-	taint := parseTaint(change.Key)
-	taint.Value = decode[string](change.Desired)
-	return taint
-}
 
 // size is a pool's count and, with the autoscaler, its bounds.
 type size struct {

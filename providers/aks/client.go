@@ -20,6 +20,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 
 	"sluice/providers/internal/endpoint"
+	"sluice/providers/internal/fault"
 )
 
 const (
@@ -73,15 +74,15 @@ func cloudNamed(name string) (cloud.Configuration, error) {
 	case "azureusgovernment", "azuregovernment":
 		return cloud.AzureGovernment, nil
 	}
-	return cloud.Configuration{}, &fault{kind: unavailable, reason: "UnknownCloud",
-		message: fmt.Sprintf("Azure has no cloud %q: set SLUICE_AZURE_CLOUD to AzurePublic, AzureChina or AzureUSGovernment", name)}
+	return cloud.Configuration{}, fault.New(fault.Unavailable, "UnknownCloud",
+		fmt.Sprintf("Azure has no cloud %q: set SLUICE_AZURE_CLOUD to AzurePublic, AzureChina or AzureUSGovernment", name))
 }
 
 func parseEndpoint(text string) (*url.URL, error) {
 	address, err := url.Parse(strings.TrimRight(text, "/"))
 	if err != nil || !endpoint.Private(address) || address.RawQuery != "" || address.User != nil {
-		return nil, &fault{kind: unavailable, reason: "InvalidEndpoint",
-			message: "SLUICE_AZURE_ENDPOINT must be an https address, or plain http on loopback, with no user or query"}
+		return nil, fault.New(fault.Unavailable, "InvalidEndpoint",
+			"SLUICE_AZURE_ENDPOINT must be an https address, or plain http on loopback, with no user or query")
 	}
 	return address, nil
 }
@@ -129,7 +130,7 @@ type request struct {
 	budget *budget
 }
 
-func (c *client) send(ctx context.Context, r request) ([]byte, *fault) {
+func (c *client) send(ctx context.Context, r request) ([]byte, respite, *fault.Error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	req, err := runtime.NewRequest(ctx, r.method, c.endpoint.String()+r.path+"?"+cmp.Or(r.query, "api-version="+apiVersion))
@@ -137,7 +138,7 @@ func (c *client) send(ctx context.Context, r request) ([]byte, *fault) {
 		err = req.SetBody(streaming.NopCloser(bytes.NewReader(r.body)), "application/json")
 	}
 	if err != nil {
-		return nil, &fault{kind: refused, reason: "InvalidRequest", message: err.Error()}
+		return nil, respite{}, fault.New(fault.Refused, "InvalidRequest", err.Error())
 	}
 	req.Raw().Header.Set("Accept", "application/json")
 	for name := range r.header {
@@ -145,17 +146,18 @@ func (c *client) send(ctx context.Context, r request) ([]byte, *fault) {
 	}
 	response, err := c.pipeline.Do(req)
 	if err != nil {
-		return nil, explain(err)
+		return nil, respite{}, explain(err)
 	}
 	defer response.Body.Close()
 	body, err := runtime.Payload(response)
 	switch {
 	case err != nil:
-		return nil, explain(err)
+		return nil, respite{}, explain(err)
 	case response.StatusCode >= http.StatusMultipleChoices:
-		return nil, explainReply(response, body)
+		rest, cause := explainReply(response, body)
+		return nil, rest, cause
 	}
-	return body, nil
+	return body, respite{}, nil
 }
 
 // follow turns a nextLink into a request, unless it leads to another host.
@@ -165,7 +167,7 @@ func (c *client) follow(r request, link string) (request, error) {
 		return strings.ToLower(u.Scheme + "://" + u.Hostname() + ":" + cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme]))
 	}
 	if err != nil || origin(next) != origin(c.endpoint) {
-		return r, &fault{kind: unavailable, reason: "InvalidResponse", message: "the list's next page is on another host than the endpoint, and is not read: check SLUICE_AZURE_ENDPOINT"}
+		return r, fault.New(fault.Unavailable, "InvalidResponse", "the list's next page is on another host than the endpoint, and is not read: check SLUICE_AZURE_ENDPOINT")
 	}
 	r.path, r.query = strings.TrimPrefix(next.EscapedPath(), c.endpoint.EscapedPath()), next.RawQuery
 	return r, nil

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"sluice/providers/internal/diff"
 	"sluice/schema"
 )
 
@@ -14,7 +15,7 @@ import (
 type document map[string]json.RawMessage
 
 // get gives the zero value for a field that is absent or null.
-func get[T any](d document, key string) T { return decode[T](schema.Value(d[key])) }
+func get[T any](d document, key string) T { return diff.Decode[T](schema.Value(d[key])) }
 
 // set writes the field at a dotted path, and makes the objects on the way.
 func set[T any](d document, path string, value T) {
@@ -63,7 +64,7 @@ func (d document) editTaints(changes []schema.Difference) {
 	for _, change := range changes {
 		taints = slices.DeleteFunc(taints, func(taint string) bool { return parseTaint(taint).ID() == change.Key })
 		if change.Desired != "" {
-			taints = append(taints, taintText(taintOf(change)))
+			taints = append(taints, taintText(diff.Taint(change)))
 		}
 	}
 	set(d, "nodeTaints", taints)
@@ -82,9 +83,9 @@ func (d document) setSize(s size) {
 
 // editCluster applies changes to a cluster's whole body.
 func (d document) editCluster(changes []schema.Difference) {
-	d.editKeys("tags", only(changes, fieldTags), strings.EqualFold)
-	setGiven(d, "properties.autoUpgradeProfile.upgradeChannel", wanted[string](changes, fieldChannel))
-	if tier := wanted[string](changes, fieldTier); tier != nil {
+	d.editKeys("tags", diff.Only(changes, fieldTags), strings.EqualFold)
+	setGiven(d, "properties.autoUpgradeProfile.upgradeChannel", diff.Wanted[string](changes, fieldChannel))
+	if tier := diff.Wanted[string](changes, fieldTier); tier != nil {
 		set(d, "sku.tier", tier)
 		if get[string](get[document](d, "sku"), "name") == "" {
 			set(d, "sku.name", "Base")
@@ -94,11 +95,11 @@ func (d document) editCluster(changes []schema.Difference) {
 
 // editPool applies changes, other than to size, to a pool's properties.
 func (d document) editPool(changes []schema.Difference) {
-	d.editKeys("tags", only(changes, fieldTags), strings.EqualFold)
-	d.editKeys("nodeLabels", only(changes, fieldLabels), func(a, b string) bool { return a == b })
-	d.editTaints(only(changes, fieldTaints))
-	setGiven(d, "mode", wanted[string](changes, fieldMode))
-	for _, change := range only(changes, settingsFields...) {
+	d.editKeys("tags", diff.Only(changes, fieldTags), strings.EqualFold)
+	d.editKeys("nodeLabels", diff.Only(changes, fieldLabels), func(a, b string) bool { return a == b })
+	d.editTaints(diff.Only(changes, fieldTaints))
+	setGiven(d, "mode", diff.Wanted[string](changes, fieldMode))
+	for _, change := range diff.Only(changes, settingsFields...) {
 		d.setSetting(change.Field(), change.Desired)
 	}
 }

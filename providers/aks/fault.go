@@ -16,46 +16,18 @@ import (
 	"time"
 
 	"sluice/providers"
+	"sluice/providers/internal/fault"
 )
 
-// faultKind says what a failed call tells about its effect and about trying again.
-type faultKind int
-
-const (
-	refused     faultKind = iota // No effect, and the same again would be refused again.
-	outdated                     // No effect: the resource has changed or gone.
-	unavailable                  // No effect; it passes, though not within a retry.
-	throttled                    // No effect; it passes soon.
-	uncertain                    // It may have had its effect.
-)
-
-// fault is a failed call, in words that stay the same while the cause does.
-type fault struct {
-	kind            faultKind
-	reason, message string
-	retryAfter      time.Duration
-	// subscriptionWide marks throttling by Resource Manager, not by AKS.
-	subscriptionWide bool
-}
-
-func (f *fault) Error() string { return f.reason + ": " + f.message }
-
-func public(err error) *providers.Error {
-	cause := explain(err)
-	return &providers.Error{Reason: cause.reason, Message: cause.message}
-}
-
-const reasonTimeout = "Timeout"
-
-func explain(err error) *fault {
-	if known, ok := errors.AsType[*fault](err); ok {
+func explain(err error) *fault.Error {
+	if known, ok := errors.AsType[*fault.Error](err); ok {
 		return known
 	}
 	if network, ok := errors.AsType[net.Error](err); ok && network.Timeout() || errors.Is(err, context.DeadlineExceeded) {
-		return &fault{kind: uncertain, reason: reasonTimeout, message: "Azure did not answer in time"}
+		return fault.New(fault.Uncertain, fault.Timeout, "Azure did not answer in time")
 	}
 	if errors.Is(err, context.Canceled) {
-		return &fault{kind: uncertain, reason: "Canceled", message: "the call to Azure was called off"}
+		return fault.New(fault.Uncertain, "Canceled", "the call to Azure was called off")
 	}
 	cause := "the connection failed; check the network and the endpoint"
 	if dns, ok := errors.AsType[*net.DNSError](err); ok {
@@ -63,7 +35,7 @@ func explain(err error) *fault {
 	} else if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		cause = "its certificate is not trusted; check the proxy and SSL_CERT_FILE"
 	}
-	return &fault{kind: uncertain, reason: "Unreachable", message: "Azure cannot be reached: " + cause}
+	return fault.New(fault.Uncertain, "Unreachable", "Azure cannot be reached: "+cause)
 }
 
 // cloudError is Azure's account of a refusal or of a failed operation.
@@ -85,7 +57,14 @@ func (e cloudError) innermost() *providers.Error {
 // passingConflicts are the 409s that mean busy. Others, such as ScopeLocked, stay.
 var passingConflicts = []string{"OperationNotAllowed", "AnotherOperationInProgress", "Conflict", "RequestConflict", "EtagMismatch"}
 
-func explainReply(response *http.Response, body []byte) *fault {
+// respite is how long a reply asks to be left alone.
+type respite struct {
+	length time.Duration
+	// subscriptionWide marks throttling by Resource Manager, not by AKS.
+	subscriptionWide bool
+}
+
+func explainReply(response *http.Response, body []byte) (respite, *fault.Error) {
 	// Resource Manager wraps its errors, and AKS does not.
 	var reply struct {
 		cloudError
@@ -96,31 +75,31 @@ func explainReply(response *http.Response, body []byte) *fault {
 		reply.cloudError = reply.Error
 	}
 	status := response.StatusCode
-	f := &fault{reason: reply.Code, message: reply.innermost().Message, retryAfter: retryAfter(response.Header)}
-	if f.reason == "" {
-		f.reason, f.message = fmt.Sprintf("HTTP%d", status), fmt.Sprintf("the endpoint answered %d %s", status, http.StatusText(status))
+	f, rest := fault.New(fault.Refused, reply.Code, reply.innermost().Message), respite{length: retryAfter(response.Header)}
+	if f.Reason == "" {
+		f.Reason, f.Message = fmt.Sprintf("HTTP%d", status), fmt.Sprintf("the endpoint answered %d %s", status, http.StatusText(status))
 	}
 	switch {
 	case status == http.StatusTooManyRequests:
-		f.kind, f.message, f.retryAfter = throttled, overBudget().message, max(f.retryAfter, time.Second)
-		f.reason, f.subscriptionWide = overBudget().reason, strings.HasSuffix(reply.Code, "RequestsThrottled")
+		f, rest = overBudget(), respite{max(rest.length, time.Second), strings.HasSuffix(reply.Code, "RequestsThrottled")}
+		f.Kind = fault.Throttled
 	case status == http.StatusUnauthorized:
-		f.kind, f.message = unavailable, f.message+" (renew Sluice's Azure credentials)"
-	case status == http.StatusConflict && slices.Contains(passingConflicts, f.reason):
-		f.kind = unavailable
-	case status == http.StatusPreconditionFailed, status == http.StatusNotFound && slices.Contains(absences, f.reason):
-		f.kind = outdated
+		f.Kind, f.Message = fault.Unavailable, f.Message+" (renew Sluice's Azure credentials)"
+	case status == http.StatusConflict && slices.Contains(passingConflicts, f.Reason):
+		f.Kind = fault.Unavailable
+	case status == http.StatusPreconditionFailed, status == http.StatusNotFound && slices.Contains(absences, f.Reason):
+		f.Kind = fault.Outdated
 	case status >= http.StatusInternalServerError, status == http.StatusRequestTimeout:
-		f.kind = uncertain
+		f.Kind = fault.Uncertain
 	}
-	return f
+	return rest, f
 }
 
 // absences are Azure's own words for it. A bare 404, or SubscriptionNotFound, proves nothing.
 var absences = []string{"ResourceNotFound", "ResourceGroupNotFound", "ParentResourceNotFound", "NotFound"}
 
 func notFound(err error) bool {
-	return err != nil && explain(err).kind == outdated && slices.Contains(absences, explain(err).reason)
+	return err != nil && explain(err).Kind == fault.Outdated && slices.Contains(absences, explain(err).Reason)
 }
 
 func retryAfter(header http.Header) time.Duration {
@@ -134,23 +113,23 @@ func retryAfter(header http.Header) time.Duration {
 	return 0
 }
 
-func overBudget() *fault {
-	return &fault{kind: unavailable, reason: "Throttled", message: "Azure's request budget is used up; it refills by itself, and a longer refreshSeconds spares it"}
+func overBudget() *fault.Error {
+	return fault.New(fault.Unavailable, "Throttled", "Azure's request budget is used up; it refills by itself, and a longer refreshSeconds spares it")
 }
 
-func incomplete() *fault {
-	return &fault{kind: uncertain, reason: "InvalidResponse", message: "the endpoint's reply is incomplete, or is not Azure's"}
+func incomplete() *fault.Error {
+	return fault.New(fault.Uncertain, "InvalidResponse", "the endpoint's reply is incomplete, or is not Azure's")
 }
 
 var entraCode = regexp.MustCompile(`AADSTS\d+: [^.\r\n\\"]*`)
 
 // explainCredentials keeps only Entra's code and first sentence: the rest holds trace ids.
-func explainCredentials(err error) *fault {
+func explainCredentials(err error) *fault.Error {
 	if cause := entraCode.FindString(err.Error()); cause != "" {
-		return &fault{kind: unavailable, reason: "AuthenticationFailed", message: "cannot get an Azure token: " + scrub(cause)}
+		return fault.New(fault.Unavailable, "AuthenticationFailed", "cannot get an Azure token: "+scrub(cause))
 	}
-	return &fault{kind: unavailable, reason: "NoCredentials",
-		message: "cannot get an Azure token: run az login, set AZURE_CLIENT_ID and its secret, or give the process a workload or managed identity"}
+	return fault.New(fault.Unavailable, "NoCredentials",
+		"cannot get an Azure token: run az login, set AZURE_CLIENT_ID and its secret, or give the process a workload or managed identity")
 }
 
 var changing = []struct {
@@ -171,9 +150,3 @@ func scrub(message string) string {
 	}
 	return strings.TrimSpace(message)
 }
-
-func stale(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", providers.ErrStale, fmt.Sprintf(format, args...))
-}
-
-func busy(why string) error { return fmt.Errorf("%w: %s", providers.ErrBusy, why) }

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"sluice/providers"
+	"sluice/providers/internal/diff"
 	"sluice/schema"
 )
 
@@ -37,9 +38,6 @@ var (
 	}
 )
 
-// values holds fields by their path below the cluster or the pool. What is unset is empty.
-type values map[string]schema.Value
-
 func text[T ~string](value T) schema.Value {
 	if value == "" {
 		return ""
@@ -47,16 +45,16 @@ func text[T ~string](value T) schema.Value {
 	return schema.ValueOf(value)
 }
 
-func clusterValues(c schema.AKSCluster) values {
-	return values{
+func clusterValues(c schema.AKSCluster) diff.Values {
+	return diff.Values{
 		"aks.location": text(c.Location), "aks.dnsPrefix": text(strings.ToLower(c.DNSPrefix)), "aks.networkPlugin": text(c.NetworkPlugin),
 		fieldTier: text(c.Tier), fieldChannel: text(c.UpgradeChannel),
 	}
 }
 
-func poolValues(p schema.AKSPool) values {
+func poolValues(p schema.AKSPool) diff.Values {
 	s := deref(p.UpgradeSettings)
-	return values{
+	return diff.Values{
 		fieldMode: text(p.Mode), fieldAutoscaling: schema.ValueOf(p.Autoscaling), "aks.osType": text(p.OSType),
 		"aks.osDiskSizeGB": schema.ValueOf(p.OSDiskSizeGB), "aks.maxPods": schema.ValueOf(p.MaxPods),
 		"aks.subnet": text(strings.ToLower(p.Subnet)), "aks.priority": text(p.Priority), "aks.zones": schema.ValueOf(sorted(p.Zones)),
@@ -69,43 +67,21 @@ func poolValues(p schema.AKSPool) values {
 	}
 }
 
-func observedClusterValues(observed schema.Observed) values {
+func observedClusterValues(observed schema.Observed) diff.Values {
 	a := deref(observed.AKS)
 	v := clusterValues(schema.AKSCluster{Location: a.Location, DNSPrefix: a.DNSPrefix, NetworkPlugin: a.NetworkPlugin, Tier: a.Tier, UpgradeChannel: a.UpgradeChannel})
-	v.addKeys(fieldTags, observed.Tags)
+	v.AddKeys(fieldTags, observed.Tags)
 	return v
 }
 
-func observedPoolValues(pool schema.ObservedPool) values {
+func observedPoolValues(pool schema.ObservedPool) diff.Values {
 	a := deref(pool.AKS)
 	v := poolValues(schema.AKSPool{
 		Mode: a.Mode, Autoscaling: &a.Autoscaling, OSType: a.OSType, OSDiskSizeGB: &a.OSDiskSizeGB, MaxPods: &a.MaxPods,
 		Subnet: a.Subnet, Priority: a.Priority, Zones: a.Zones, UpgradeSettings: &a.UpgradeSettings,
 	})
-	v[fieldMin], v[fieldMax], v[fieldDesired] = schema.ValueOf(pool.Min), schema.ValueOf(pool.Max), schema.ValueOf(pool.Nodes)
-	v.addKeys(fieldTags, pool.Tags)
-	v.addKeys(fieldLabels, pool.Labels)
-	for _, taint := range pool.Taints {
-		v[fieldTaints+"."+taint.ID()] = schema.ValueOf(taint.Value)
-	}
+	v.AddPool(pool)
 	return v
-}
-
-func (v values) addKeys(field string, keys map[string]string) {
-	for key, value := range keys {
-		v[field+"."+key] = schema.ValueOf(value)
-	}
-}
-
-// pending returns the changes that have not been made.
-func (v values) pending(changes []schema.Difference) []schema.Difference {
-	var left []schema.Difference
-	for _, change := range changes {
-		if v[strings.TrimPrefix(change.Path, "nodePools."+change.Pool+".")] != change.Desired {
-			left = append(left, change)
-		}
-	}
-	return left
 }
 
 // Fields compares effective upgrade settings, so that 30 in Git equals absent in AKS.
@@ -126,7 +102,7 @@ func poolFields(name string, spec schema.NodePool, pool schema.ObservedPool) []p
 	return pair(name, poolValues(want), observedPoolValues(pool))
 }
 
-func pair(pool string, desired, observed values) []providers.Field {
+func pair(pool string, desired, observed diff.Values) []providers.Field {
 	var fields []providers.Field
 	for _, path := range sortedKeys(desired) {
 		if desired[path] != "" {

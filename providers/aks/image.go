@@ -9,6 +9,8 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v6"
 
+	"sluice/providers/internal/diff"
+	"sluice/providers/internal/fault"
 	"sluice/schema"
 )
 
@@ -42,16 +44,17 @@ func (c cluster) checkLatestImage(ctx context.Context, step schema.Step) error {
 		return err
 	}
 	latest := deref(deref(profile.Properties).LatestNodeImageVersion)
-	after := deref(wanted[schema.NodeImage](step.Changes, fieldNodeImage)).ReleasedAfter
+	after := deref(diff.Wanted[schema.NodeImage](step.Changes, fieldNodeImage)).ReleasedAfter
 	switch {
 	case latest == "":
 		return incomplete()
 	case step.To != latestImage && step.To != latest:
-		return &fault{kind: refused, reason: "ImageNotOffered",
-			message: fmt.Sprintf("AKS moves pool %s only to its latest image, %s: name that one, or use releasedAfter", step.Pool, latest)}
+		return fault.New(fault.Refused, "ImageNotOffered",
+			fmt.Sprintf("AKS moves pool %s only to its latest image, %s: name that one, or use releasedAfter", step.Pool, latest))
+
 	case latest == step.From, releaseDay(latest) != "" && releaseDay(latest) < after:
-		return &fault{kind: refused, reason: "NoNewerImage",
-			message: fmt.Sprintf("the latest image for pool %s is %s: lower releasedAfter, or set %s once there is a newer one", step.Pool, latest, schema.RetryAnnotation)}
+		return fault.New(fault.Refused, "NoNewerImage",
+			fmt.Sprintf("the latest image for pool %s is %s: lower releasedAfter, or set %s once there is a newer one", step.Pool, latest, schema.RetryAnnotation))
 	}
 	return nil
 }

@@ -13,11 +13,11 @@ import (
 func (p *provider) Discover(ctx context.Context, place schema.ClusterSpec) ([]schema.ClusterSpec, error) {
 	s, err := p.subscription(place.AKS.Subscription)
 	if err != nil {
-		return nil, public(err)
+		return nil, explain(err).Public()
 	}
 	listed, err := s.freshList(ctx)
 	if err != nil {
-		return nil, public(err)
+		return nil, explain(err).Public()
 	}
 	var addresses []schema.ClusterSpec
 	for _, key := range sortedKeys(listed) {

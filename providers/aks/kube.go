@@ -16,6 +16,7 @@ import (
 
 	"sluice/providers"
 	"sluice/providers/internal/endpoint"
+	"sluice/providers/internal/fault"
 	"sluice/providers/internal/kube"
 )
 
@@ -27,11 +28,11 @@ const kubernetesScope = "6dae42f8-4368-4678-94ff-3960e28e3630/.default"
 func (p *provider) KubeConfig(ctx context.Context, target providers.Target) (*rest.Config, error) {
 	c, err := p.cluster(target)
 	if err != nil {
-		return nil, public(err)
+		return nil, explain(err).Public()
 	}
 	reply, err := c.credentials(ctx)
 	if err != nil {
-		return nil, public(err)
+		return nil, explain(err).Public()
 	}
 	server, user := currentContext(reply)
 	if address, err := url.Parse(server.Server); err != nil || !endpoint.Private(address) {
@@ -68,7 +69,7 @@ func (c cluster) credentials(ctx context.Context) (armcontainerservice.Credentia
 	}
 	reply, err := read[armcontainerservice.CredentialResults](ctx, c.subscription,
 		request{method: http.MethodPost, path: c.path("") + "/listClusterUserCredential", budget: c.others})
-	if err != nil && explain(err).kind == refused {
+	if err != nil && explain(err).Kind == fault.Refused {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.denials[c.key()] = denial{err, time.Now().Add(5 * time.Minute)}
@@ -103,7 +104,7 @@ func (t *entraTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	if time.Until(token.ExpiresOn) < 5*time.Minute {
 		var err error
 		if token, err = t.credential.GetToken(r.Context(), policy.TokenRequestOptions{Scopes: []string{kubernetesScope}}); err != nil {
-			return nil, public(err)
+			return nil, explain(err).Public()
 		}
 		t.mu.Lock()
 		t.token = token

@@ -40,7 +40,7 @@ func (p *provider) Observe(ctx context.Context, targets []providers.Target) []pr
 		c := s.cluster(target)
 		switch live := listed[c.key()]; {
 		case err != nil:
-			observations[i].Err = public(err)
+			observations[i].Err = explain(err).Public()
 		case live != nil && live.whole():
 			c.noteAbsence(false)
 			observations[i].Observed = respelt(live.observed(), target.Spec)
@@ -67,7 +67,7 @@ func (c cluster) observe(ctx context.Context, spec schema.ClusterSpec) providers
 	_, live, err := c.get(ctx)
 	c.noteAbsence(err == nil && live == nil)
 	if err != nil {
-		return providers.Observation{Err: public(err)}
+		return providers.Observation{Err: explain(err).Public()}
 	}
 	return providers.Observation{Observed: respelt(live.observed(), spec)}
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"sluice/providers"
+	"sluice/providers/internal/diff"
 	"sluice/providers/sandbox"
 	"sluice/schema"
 )
@@ -172,7 +173,7 @@ func TestOnlyAzuresOwn404MeansAbsent(t *testing.T) {
 }
 
 func TestOldRepliesAreRead(t *testing.T) {
-	observed := decode[*liveCluster](oldReply).observed()
+	observed := diff.Decode[*liveCluster](oldReply).observed()
 	pool := observed.NodePools["a"]
 	equal(t, []string{string(observed.Version), observed.Busy, observed.AKS.Location, string(pool.Version)}, []string{"1.13.5", "the cluster is Creating", "westeurope", "1.13.5"})
 	equal(t, []int32{pool.Min, pool.Max, pool.Nodes}, []int32{3, 3, 3})
@@ -202,7 +203,7 @@ func TestEndpointsAndClouds(t *testing.T) {
 		// Building a client sends nothing.
 		c, err := newClient(Options{Endpoint: s.endpoint, Cloud: s.cloud, Token: "test"})
 		if err != nil {
-			equal(t, explain(err).reason, s.want)
+			equal(t, explain(err).Reason, s.want)
 		} else {
 			equal(t, c.endpoint.Host, s.want)
 		}

@@ -50,10 +50,10 @@ func TestEmptyVersionListLeavesTheControlPlanesOwnValid(t *testing.T) {
 	inWorld(t, `version: 1.33.2, pools: [{name: app, version: "1.32"}]`, func(w *world) {
 		w.cloud.AKS().HideVersions(true)
 		spec := app(`version: "1.33"`)
-		task := w.claim(spec)
+		task := w.Claim(spec)
 		equal(w.T, verdicts(w.Check(w.Context(), task.Target, w.observe(``), task.Step)), "VersionOffered Pass")
 		equal(w.T, verdicts(w.Check(w.Context(), task.Target, w.observe(``), schema.Step{Action: schema.UpgradeControlPlane, To: "1.34"})), "VersionOffered Unknown")
-		w.converge(spec, w.run)
+		w.converge(spec, w.Perform)
 		equal(w.T, w.state().Pools["app"].Version, "1.33.2")
 	})
 }

@@ -9,6 +9,8 @@ import (
 	"net/http"
 
 	"sluice/providers"
+	"sluice/providers/internal/diff"
+	"sluice/providers/internal/fault"
 	"sluice/schema"
 )
 
@@ -23,18 +25,14 @@ func (p *provider) Start(ctx context.Context, task providers.Task) (providers.Pr
 	if err == nil {
 		err = c.start(ctx, task, raw, live)
 	}
-	cause, explained := errors.AsType[*fault](err)
+	cause, explained := errors.AsType[*fault.Error](err)
 	switch {
 	case err == nil:
 		return providers.Progress{Operation: schema.Operation{ID: subjectOf(live, task.Step.Pool).mark}}, nil
 	case !explained:
 		return providers.Progress{}, err
-	case cause.kind == outdated:
-		return providers.Progress{}, stale("%s", cause.message)
-	case cause.kind == refused:
-		return providers.Progress{}, public(cause)
 	}
-	return providers.Progress{}, busy(cause.Error())
+	return providers.Progress{}, cause.NotSent()
 }
 
 func (c cluster) start(ctx context.Context, task providers.Task, raw json.RawMessage, live *liveCluster) error {
@@ -42,38 +40,38 @@ func (c cluster) start(ctx context.Context, task providers.Task, raw json.RawMes
 	subject := subjectOf(live, step.Pool)
 	switch {
 	case creates(step) && subject.exists:
-		return stale("%s exists already", subject.name)
+		return fault.Stale("%s exists already", subject.name)
 	case step.Action == schema.CreateCluster:
 		return c.put(ctx, "", newCluster(c.name, task.Target.Spec), ifAbsent)
 	case live == nil, !subject.exists && !creates(step):
-		return stale("%s does not exist", subject.name)
+		return fault.Stale("%s does not exist", subject.name)
 	case live.Properties.busy(), step.Pool == "" && observed.Busy != "":
-		return busy(observed.Busy)
+		return fault.Busy(observed.Busy)
 	case subject.busy():
-		return busy(subject.name + " is " + subject.ProvisioningState)
+		return fault.Busy(subject.name + " is " + subject.ProvisioningState)
 	case step.Action == schema.DeleteCluster:
 		if unlisted := unlistedPools(task.Target.Spec, observed); len(unlisted) > 0 {
-			return stale("the cluster has pool %s", unlisted[0])
+			return fault.Stale("the cluster has pool %s", unlisted[0])
 		}
 		return c.write(ctx, request{method: http.MethodDelete, path: c.path(""), header: ifMatch(live.ETag), budget: c.others})
 	case live.Properties.stopped():
-		return stale("the cluster is stopped")
+		return fault.Stale("the cluster is stopped")
 	case step.Action == schema.CreatePool:
 		return c.createPool(ctx, task, live)
 	case step.Pool != "":
 		return c.startOnPool(ctx, task, live)
 	}
-	return c.updateCluster(ctx, step, decode[document](schema.Value(raw)), live)
+	return c.updateCluster(ctx, step, diff.Decode[document](schema.Value(raw)), live)
 }
 
 func (c cluster) updateCluster(ctx context.Context, step schema.Step, body document, live *liveCluster) error {
 	observed, subject := live.observed(), subjectOf(live, "")
 	for _, name := range sortedKeys(observed.NodePools) {
 		if observed.NodePools[name].AKS.FailedUpgrade != "" && observed.AKS.FailedUpgrade == "" {
-			return stale("the last upgrade of pool %s failed", name)
+			return fault.Stale("the last upgrade of pool %s failed", name)
 		}
 	}
-	switch changes := subject.values.pending(step.Changes); {
+	switch changes := subject.values.Pending(step.Changes); {
 	case step.Action == schema.UpgradeControlPlane:
 		if err := cmp.Or(subject.checkMove(step), checkClimb(observed, schema.Version(step.To))); err != nil {
 			return err
@@ -82,9 +80,9 @@ func (c cluster) updateCluster(ctx context.Context, step schema.Step, body docum
 	case step.Action != schema.UpdateCluster:
 		return unknownAction(step)
 	case observed.AKS.FailedUpgrade != "":
-		return stale("the last upgrade of the control plane failed")
+		return fault.Stale("the last upgrade of the control plane failed")
 	case len(changes) == 0:
-		return stale("the cluster has these settings already")
+		return fault.Stale("the cluster has these settings already")
 	default:
 		body.editCluster(changes)
 	}
@@ -103,23 +101,23 @@ func checkClimb(observed schema.Observed, to schema.Version) error {
 	}
 	switch minor := observed.Version.Minor(); {
 	case to.Compare(minor.NextMinor()) > 0:
-		return stale("the control plane is at %s", observed.Version)
+		return fault.Stale("the control plane is at %s", observed.Version)
 	case observed.AKS.UpgradeChannel != noChannel:
-		return stale("the cluster is on the auto-upgrade channel %s", observed.AKS.UpgradeChannel)
+		return fault.Stale("the cluster is on the auto-upgrade channel %s", observed.AKS.UpgradeChannel)
 	case observed.Unhealthy != "":
-		return stale("the cluster has failed")
+		return fault.Stale("the cluster has failed")
 	}
 	for _, name := range sortedKeys(observed.NodePools) {
 		pool := observed.NodePools[name]
 		if pool.Unhealthy != "" || to.Minor() != observed.Version.Minor() && pool.Version.Compare(observed.Version.Minor()) < 0 {
-			return stale("pool %s is at %s, or has failed", name, pool.Version)
+			return fault.Stale("pool %s is at %s, or has failed", name, pool.Version)
 		}
 	}
 	return nil
 }
 
 func unknownAction(step schema.Step) error {
-	return &fault{kind: refused, reason: "UnknownAction", message: "the AKS provider has no step " + string(step.Action)}
+	return fault.New(fault.Refused, "UnknownAction", "the AKS provider has no step "+string(step.Action))
 }
 
 // ifMatch falls back on *, since a plain PUT would bring a deleted resource back.
@@ -139,7 +137,7 @@ func (c cluster) write(ctx context.Context, r request) error {
 	switch {
 	case cause == nil:
 		return nil
-	case cause.kind == uncertain:
+	case cause.Kind == fault.Uncertain:
 		return fmt.Errorf("the request may have arrived: %s", cause.Error()) // Not wrapped: it is no refusal.
 	}
 	return cause

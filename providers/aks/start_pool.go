@@ -5,6 +5,8 @@ import (
 	"net/http"
 
 	"sluice/providers"
+	"sluice/providers/internal/diff"
+	"sluice/providers/internal/fault"
 	"sluice/schema"
 )
 
@@ -22,14 +24,14 @@ func (c cluster) startOnPool(ctx context.Context, task providers.Task, live *liv
 	case properties == nil || pool.version() == "":
 		return incomplete()
 	case pool.busy():
-		return busy(subject.name + " is " + pool.ProvisioningState)
+		return fault.Busy(subject.name + " is " + pool.ProvisioningState)
 	case step.Action == schema.DeletePool:
 		if err := checkOtherSystemPool(live, pool); err != nil {
 			return err
 		}
 		return c.write(ctx, request{method: http.MethodDelete, path: c.path(step.Pool), header: ifMatch(pool.ETag), budget: c.others})
 	case pool.stopped():
-		return stale("%s is stopped", subject.name)
+		return fault.Stale("%s is stopped", subject.name)
 	case step.Action == schema.UpgradeNodeImage:
 		return c.upgradeImage(ctx, step, pool)
 	case step.Action == schema.UpgradePool:
@@ -52,12 +54,12 @@ func checkOtherSystemPool(live *liveCluster, pool livePool) error {
 			return nil
 		}
 	}
-	return busy("no System pool but " + pool.Name + " is ready")
+	return fault.Busy("no System pool but " + pool.Name + " is ready")
 }
 
 func (c cluster) upgradeImage(ctx context.Context, step schema.Step, pool livePool) error {
 	if pool.NodeImageVersion != step.From {
-		return stale("pool %s runs %s", pool.Name, pool.NodeImageVersion)
+		return fault.Stale("pool %s runs %s", pool.Name, pool.NodeImageVersion)
 	}
 	if err := c.checkLatestImage(ctx, step); err != nil {
 		return err
@@ -72,7 +74,7 @@ func upgradePool(properties document, task providers.Task, pool livePool, live *
 	}
 	switch plane := live.version(); {
 	case to.Compare(plane) > 0, subjectOf(live, "").failedUpgrade() != "":
-		return stale("the control plane is at %s", plane)
+		return fault.Stale("the control plane is at %s", plane)
 	case to.Compare(plane) == 0 && subject.failedUpgrade() == "":
 		to = plane // Always valid for a pool, where a minor's newest patch may be past it.
 	}
@@ -84,32 +86,32 @@ func upgradePool(properties document, task providers.Task, pool livePool, live *
 			settings = append(settings, schema.Difference{Path: field.Path, Desired: field.Desired})
 		}
 	}
-	properties.editPool(only(settings, settingsFields...))
+	properties.editPool(diff.Only(settings, settingsFields...))
 	return nil
 }
 
 func configurePool(properties document, task providers.Task, pool livePool, live *liveCluster) error {
 	step, subject := task.Step, pool.subject()
-	changes := subject.values.pending(step.Changes)
+	changes := subject.values.Pending(step.Changes)
 	switch {
 	case len(step.Changes) == 0:
 		return unknownAction(step)
 	case len(changes) == 0:
-		return stale("%s has these settings already", subject.name)
+		return fault.Stale("%s has these settings already", subject.name)
 	case subject.failedUpgrade() != "" && step.Action != schema.ReplaceNodes:
-		return stale("the last upgrade of %s failed", subject.name)
-	case deref(wanted[string](changes, fieldMode)) == "User":
+		return fault.Stale("the last upgrade of %s failed", subject.name)
+	case deref(diff.Wanted[string](changes, fieldMode)) == "User":
 		if err := checkOtherSystemPool(live, pool); err != nil {
 			return err
 		}
 	}
 	properties.editPool(changes)
-	if len(only(changes, sizeFields...)) == 0 {
+	if !diff.Touches(changes, sizeFields...) {
 		return nil
 	}
 	s := resize(pool.observed(), task.Target.Spec.NodePools[pool.Name])
 	if !s.valid() || s.nodes < pool.Count && step.Action != schema.ScaleDown {
-		return stale("%s has %d nodes", subject.name, pool.Count)
+		return fault.Stale("%s has %d nodes", subject.name, pool.Count)
 	}
 	properties.setSize(s)
 	return nil

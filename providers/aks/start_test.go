@@ -15,7 +15,7 @@ func TestUnknownFieldsSurviveAPut(t *testing.T) {
 	const future = `properties: {future: {list: [1, null], flag: false}}`
 	inWorld(t, `version: "1.32", `+future+`, pools: [{name: app, `+future+`}]`, func(w *world) {
 		before := w.state()
-		w.converge(`version: "1.33", tags: {a: b}, `+app(`upgrade: {pause: 1m}`), w.run)
+		w.converge(`version: "1.33", tags: {a: b}, `+app(`upgrade: {pause: 1m}`), w.Perform)
 		equal(w.T, w.state().Properties["future"], before.Properties["future"])
 		equal(w.T, w.state().Pools["app"].Properties["future"], before.Properties["future"])
 		var changed []string
@@ -37,12 +37,12 @@ func TestFailedUpgradeKeepsItsKeyAndCanBeRetried(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, s.seed, func(w *world) {
 				w.inject(sandbox.Fault{Kind: sandbox.UpdateFails, Times: 1, Code: "Stuck", Message: "Budget web holds pod web-1."})
-				task := w.claim(s.spec)
-				equal(w.T, w.run(task), &providers.Error{Reason: "Stuck", Message: "The upgrade did not complete. Budget web holds pod web-1."})
+				task := w.Claim(s.spec)
+				equal(w.T, w.Perform(task), &providers.Error{Reason: "Stuck", Message: "The upgrade did not complete. Budget web holds pod web-1."})
 				// Any PUT would set the upgrade going again, so even tags wait for it.
 				spec := s.spec + `, tags: {a: b}`
-				equal(w.T, w.claim(spec).Step.Key(), task.Step.Key())
-				w.converge(spec, w.run)
+				equal(w.T, w.Claim(spec).Step.Key(), task.Step.Key())
+				w.converge(spec, w.Perform)
 			})
 		})
 	}
@@ -51,13 +51,13 @@ func TestFailedUpgradeKeepsItsKeyAndCanBeRetried(t *testing.T) {
 func TestLongerDrainTimeoutGoesWithTheRepeatedUpgrade(t *testing.T) {
 	inWorld(t, `version: "1.33", pools: [{name: app, version: "1.32"}]`, func(w *world) {
 		w.inject(sandbox.Fault{Kind: sandbox.UpdateFails, Times: 1})
-		first := w.claim(app(`version: "1.33"`))
-		equal(w.T, w.run(first).Reason, "InternalOperationError")
+		first := w.Claim(app(`version: "1.33"`))
+		equal(w.T, w.Perform(first).Reason, "InternalOperationError")
 		spec := app(`version: "1.33", upgrade: {drainTimeout: 2h}, labels: {a: b}`)
-		equal(w.T, outline(w.plan(spec)), []string{"UpgradePool app 1.33", "UpdatePool app"})
-		equal(w.T, w.claim(spec).Step.Key() == first.Step.Key(), false)
-		equal(w.T, outline(w.plan(app(`version: "1.32", labels: {a: b}`))), []string{"!Unhealthy"})
-		w.converge(spec, w.run)
+		equal(w.T, outline(w.Plan(spec)), []string{"UpgradePool app 1.33", "UpdatePool app"})
+		equal(w.T, w.Claim(spec).Step.Key() == first.Step.Key(), false)
+		equal(w.T, outline(w.Plan(app(`version: "1.32", labels: {a: b}`))), []string{"!Unhealthy"})
+		w.converge(spec, w.Perform)
 	})
 }
 
@@ -65,7 +65,7 @@ func TestFailedPoolHoldsTheControlPlane(t *testing.T) {
 	inWorld(t, twoPools, func(w *world) {
 		check(w.T, w.cloud.AKS().Degrade("prod", "app", "QuotaExceeded", "No cores."))
 		equal(w.T, w.observe(``).NodePools["app"].Unhealthy, "QuotaExceeded: No cores.")
-		equal(w.T, outline(w.plan(`version: "1.33", nodePools: {sys: {}, app: {}}`)), []string{"!Unhealthy", "!Unhealthy"})
+		equal(w.T, outline(w.Plan(`version: "1.33", nodePools: {sys: {}, app: {}}`)), []string{"!Unhealthy", "!Unhealthy"})
 	})
 }
 
@@ -82,7 +82,7 @@ func TestStartLooksAgain(t *testing.T) {
 		for _, method := range []string{http.MethodGet, http.MethodPut} {
 			t.Run(name+"/"+method, func(t *testing.T) {
 				inWorld(t, twoPools, func(w *world) {
-					task := w.claim(`version: "1.33"`)
+					task := w.Claim(`version: "1.33"`)
 					p := through(func(r *http.Request) (*http.Response, error) {
 						if r.Method == method {
 							check(w.T, s.meanwhile(w.cloud.AKS()))
@@ -116,7 +116,7 @@ func TestRefusalsOfAWrite(t *testing.T) {
 				}
 				puts++
 				return reply(r, s.status, `{"code": "`+s.code+`", "message": "No."}`), nil
-			}).Start(w.Context(), w.claim(`tags: {a: b}`))
+			}).Start(w.Context(), w.Claim(`tags: {a: b}`))
 			_, permanent := errors.AsType[*providers.Error](err)
 			if puts != 1 || errors.Is(err, providers.ErrBusy) != s.waits || permanent == s.waits || !strings.Contains(err.Error(), s.code) {
 				w.Errorf("%d %s: %d PUTs, %v", s.status, s.code, puts, err)
@@ -129,7 +129,7 @@ func TestSlowWorkAndStaleReadsAreStillRunning(t *testing.T) {
 	for _, fault := range []sandbox.Fault{{Kind: sandbox.SlowUpdate, Duration: 6 * time.Hour}, {Kind: sandbox.StaleReads, Duration: 2 * time.Minute}} {
 		inWorld(t, twoPools, func(w *world) {
 			w.inject(fault)
-			w.converge(`version: "1.33", nodePools: {sys: {}, app: {}}`, w.run)
+			w.converge(`version: "1.33", nodePools: {sys: {}, app: {}}`, w.Perform)
 		})
 	}
 }
@@ -137,7 +137,7 @@ func TestSlowWorkAndStaleReadsAreStillRunning(t *testing.T) {
 func TestImageThatAKSDoesNotHaveRollsNothing(t *testing.T) {
 	for image, reason := range map[string]string{`{releasedAfter: "2027-06-01"}`: "NoNewerImage", "AKSUbuntu-2204gen2containerd-202611.03.0": "ImageNotOffered"} {
 		inWorld(t, oldPool, func(w *world) {
-			_, err := w.Start(w.Context(), w.claim(`nodePools: {sys: {nodeImage: `+image+`}}`))
+			_, err := w.Start(w.Context(), w.Claim(`nodePools: {sys: {nodeImage: `+image+`}}`))
 			cause, _ := errors.AsType[*providers.Error](err)
 			equal(w.T, deref(cause).Reason, reason)
 			equal(w.T, len(w.cloud.Writes()), 0)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"sluice/providers"
+	"sluice/providers/internal/diff"
 	"sluice/schema"
 )
 
@@ -30,12 +31,7 @@ type planner struct {
 // Steps puts first what disturbs nothing, upgrade settings among it, then upgrades and
 // rolls, then what takes capacity away.
 func (*provider) Steps(target providers.Target, observed schema.Observed, differences []schema.Difference) providers.Sequence {
-	p := &planner{name: clusterName(target), spec: target.Spec, observed: observed, plane: observed.Version, differences: map[string][]schema.Difference{}}
-	for _, d := range differences {
-		if !d.Ahead {
-			p.differences[d.Pool] = append(p.differences[d.Pool], d)
-		}
-	}
+	p := &planner{name: clusterName(target), spec: target.Spec, observed: observed, plane: observed.Version, differences: diff.ByPool(differences)}
 	switch {
 	case p.spec.Absent && observed.Exists:
 		p.deleteCluster()
@@ -88,17 +84,9 @@ func (p *planner) planned(pool string) bool {
 	return slices.ContainsFunc(p.Steps, func(step schema.Step) bool { return step.Pool == pool })
 }
 
-// stepFor returns a step that carries changes, if there are any.
-func stepFor(action schema.Action, changes []schema.Difference) []schema.Step {
-	if len(changes) == 0 {
-		return nil
-	}
-	return []schema.Step{{Action: action, Pool: changes[0].Pool, Changes: changes}}
-}
-
 func (p *planner) configureCluster() {
-	p.Steps = append(p.Steps, stepFor(schema.UpdateCluster, only(p.differences[""], fieldTags, fieldTier, fieldChannel))...)
-	for _, d := range only(p.differences[""], fixedInCluster...) {
+	p.Steps = append(p.Steps, diff.Step(schema.UpdateCluster, diff.Only(p.differences[""], fieldTags, fieldTier, fieldChannel))...)
+	for _, d := range diff.Only(p.differences[""], fixedInCluster...) {
 		p.block("ImmutableField", d.Path, "%s is %s and is set when a cluster is created: write that value, or make a new cluster", d.Path, d.Observed)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"sluice/providers/internal/diff"
 	"sluice/schema"
 )
 
@@ -40,7 +41,7 @@ func (p *planner) gatherPools() {
 		if !exists {
 			state = newPoolState(spec, p.plane)
 		}
-		pool := &poolPlan{name: name, spec: spec, state: state, aks: deref(state.AKS), missing: !exists, image: only(p.differences[name], fieldNodeImage)}
+		pool := &poolPlan{name: name, spec: spec, state: state, aks: deref(state.AKS), missing: !exists, image: diff.Only(p.differences[name], fieldNodeImage)}
 		pool.settings, pool.notes = wantedSettings(spec, pool.aks.Priority == spot)
 		if spec.NodeImage != nil && spec.NodeImage.ID == "" && state.NodeImage != "" && state.NodeImageReleased == "" {
 			pool.notes = append(pool.notes, "the node image carries no date, so nodeImage.releasedAfter has no effect")
@@ -80,13 +81,13 @@ func (p *planner) configurePools() {
 }
 
 func (p *planner) configurePool(pool *poolPlan, differences []schema.Difference) {
-	harmless := only(differences, fieldTags, fieldLabels)
+	harmless := diff.Only(differences, fieldTags, fieldLabels)
 	if deref(pool.spec.AKS).Mode == system {
-		harmless, pool.aks.Mode = append(harmless, only(differences, fieldMode)...), system
+		harmless, pool.aks.Mode = append(harmless, diff.Only(differences, fieldMode)...), system
 	}
 	harmless = append(harmless, p.settle(pool, differences)...)
 
-	sizes := only(differences, sizeFields...)
+	sizes := diff.Only(differences, sizeFields...)
 	switch s := resize(pool.state, pool.spec); {
 	case len(sizes) == 0:
 	case !s.valid():
@@ -94,15 +95,15 @@ func (p *planner) configurePool(pool *poolPlan, differences []schema.Difference)
 	case pool.aks.Mode == system && s.min == 0:
 		p.block("InvalidSize", pool.name, "pool %s is a System pool, and has at least 1 node: raise its size", pool.name)
 	case s.nodes < pool.state.Nodes:
-		p.last = append(p.last, stepFor(schema.ScaleDown, sizes)...)
+		p.last = append(p.last, diff.Step(schema.ScaleDown, sizes)...)
 	default:
 		harmless, pool.state.Nodes = append(harmless, sizes...), s.nodes
 	}
-	evicting, other := splitTaints(only(differences, fieldTaints))
-	p.last = append(p.last, stepFor(schema.EvictByTaint, evicting)...)
-	p.Steps = append(p.Steps, stepFor(schema.UpdatePool, append(harmless, other...))...)
+	evicting, other := diff.SplitTaints(diff.Only(differences, fieldTaints))
+	p.last = append(p.last, diff.Step(schema.EvictByTaint, evicting)...)
+	p.Steps = append(p.Steps, diff.Step(schema.UpdatePool, append(harmless, other...))...)
 
-	for _, d := range only(differences, fixedInPool...) {
+	for _, d := range diff.Only(differences, fixedInPool...) {
 		p.block("ImmutableField", d.Path, "%s of pool %s is %s and is fixed for a pool's life: match it in Git, or add a new pool with create: true and mark this one absent: true",
 			d.Field(), d.Pool, d.Observed)
 	}
@@ -111,7 +112,7 @@ func (p *planner) configurePool(pool *poolPlan, differences []schema.Difference)
 // settle returns the changes to upgrade settings. If AKS would refuse them it
 // blocks, and holds the rolls that rely on them.
 func (p *planner) settle(pool *poolPlan, differences []schema.Difference) []schema.Difference {
-	changes := only(differences, settingsFields...)
+	changes := diff.Only(differences, settingsFields...)
 	if why := refusal(pool.settings, pool.aks); why != "" && len(changes) > 0 {
 		pool.held = "its upgrade settings cannot be applied"
 		p.block("InvalidUpgradeSettings", pool.name, "pool %s: %s", pool.name, why)
@@ -125,7 +126,7 @@ func (p *planner) demote(pool *poolPlan) {
 	if pool.aks.Stopped || pool.aks.FailedUpgrade != "" || !p.keepsSystemPool(pool.name) {
 		return
 	}
-	p.Steps = append(p.Steps, stepFor(schema.UpdatePool, only(p.differences[pool.name], fieldMode))...)
+	p.Steps = append(p.Steps, diff.Step(schema.UpdatePool, diff.Only(p.differences[pool.name], fieldMode))...)
 	pool.aks.Mode = "User"
 }
 
@@ -142,23 +143,6 @@ func (p *planner) keepsSystemPool(without string) bool {
 	}
 	p.block("LastSystemPool", without, "pool %s is the cluster's last System pool: give another pool aks.mode: System", without)
 	return false
-}
-
-// splitTaints keeps a taint that turns into NoExecute until its successor is
-// added, so that the nodes are never without one.
-func splitTaints(changes []schema.Difference) (evicting, other []schema.Difference) {
-	evicts := func(change schema.Difference) bool {
-		return taintOf(change).Effect == schema.NoExecute && change.Desired != ""
-	}
-	for _, change := range changes {
-		succeeded := slices.ContainsFunc(changes, func(c schema.Difference) bool { return evicts(c) && taintOf(c).Key == taintOf(change).Key })
-		if evicts(change) || succeeded && change.Desired == "" {
-			evicting = append(evicting, change)
-		} else {
-			other = append(other, change)
-		}
-	}
-	return evicting, other
 }
 
 // roll adds a step that replaces the pool's nodes. The settings are among its inputs,

@@ -75,8 +75,8 @@ func TestScenarios(t *testing.T) {
 	for name, s := range scenarios {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, s.seed, func(w *world) {
-				equal(w.T, strings.Join(outline(w.plan(s.spec)), ", "), s.want)
-				w.converge(s.spec, w.run)
+				equal(w.T, strings.Join(outline(w.Plan(s.spec)), ", "), s.want)
+				w.converge(s.spec, w.Perform)
 			})
 		})
 	}
@@ -103,7 +103,7 @@ func TestLostRepliesAndCrashesRepeatNoWrite(t *testing.T) {
 						}
 						task.Target.Spec = task.Target.Spec.Address()
 						progress, err := w.Find(w.Context(), task)
-						return w.follow(task, progress, err)
+						return w.Follow(task, progress, err)
 					})
 				})
 			})
@@ -120,7 +120,7 @@ func TestPacingMapsOntoUpgradeSettings(t *testing.T) {
 		const spec = `version: "1.33", upgrade: {batchSize: 25%, pause: 45m, drainTimeout: 90s}, nodePools: {sys: {},
 			own: {aks: {upgradeSettings: {maxSurge: 3, nodeSoakDurationInMinutes: 0}}},
 			spot: {labels: {kubernetes.azure.com/scalesetpriority: spot}, taints: [{key: kubernetes.azure.com/scalesetpriority, value: spot, effect: NoSchedule}]}}`
-		planned := w.plan(spec)
+		planned := w.Plan(spec)
 		equal(w.T, planned.Warnings, []string{
 			"AKS allows a pause of at most 30 minutes on a node, so 45m is capped at 30m (spot, sys)",
 			"AKS counts a drainTimeout in whole minutes, so 90s becomes 2m (own, spot, sys)",
@@ -129,7 +129,7 @@ func TestPacingMapsOntoUpgradeSettings(t *testing.T) {
 		roll := planned.Steps[len(planned.Steps)-1]
 		equal(w.T, roll.Pacing, &schema.Pacing{BatchSize: "25%", Pause: "30m", DrainTimeout: "2m", Strategy: schema.InPlace})
 		equal(w.T, roll.Nodes, 2)
-		w.converge(spec, w.run)
+		w.converge(spec, w.Perform)
 		pools := w.state().Pools
 		equal(w.T, pools["sys"].UpgradeSettings, sandbox.AKSUpgradeSettings{MaxSurge: "25%", DrainTimeoutInMinutes: 2, NodeSoakDurationInMinutes: 30})
 		equal(w.T, pools["own"].UpgradeSettings, sandbox.AKSUpgradeSettings{MaxSurge: "3", DrainTimeoutInMinutes: 2})
@@ -144,7 +144,7 @@ func TestPacingMapsOntoUpgradeSettings(t *testing.T) {
 func TestDrainTimeoutFromUnsetTo30AndBackWritesNothing(t *testing.T) {
 	inWorld(t, twoPools, func(w *world) {
 		for _, spec := range []string{app(``), app(`aks: {upgradeSettings: {drainTimeoutInMinutes: 30}}`), app(``)} {
-			w.converge(spec, w.run)
+			w.converge(spec, w.Perform)
 		}
 		equal(w.T, len(w.cloud.Writes()), 0)
 	})
@@ -152,12 +152,12 @@ func TestDrainTimeoutFromUnsetTo30AndBackWritesNothing(t *testing.T) {
 
 func TestSizeKeepsTheAutoscalersCount(t *testing.T) {
 	inWorld(t, autoscaled, func(w *world) {
-		task := w.claim(app(`size: {min: 1, max: 7}`))
+		task := w.Claim(app(`size: {min: 1, max: 7}`))
 		check(w.T, w.cloud.AKS().Resize("prod", "app", sandbox.AKSSize{Min: 2, Max: 9, Desired: 8}))
 		if _, err := w.Start(w.Context(), task); !errors.Is(err, providers.ErrStale) {
 			w.Fatalf("a harmless step took a node away: %v", err)
 		}
-		w.converge(app(`size: {min: 1, max: 20}`), w.run)
+		w.converge(app(`size: {min: 1, max: 20}`), w.Perform)
 		equal(w.T, w.state().Pools["app"].Size, sandbox.AKSSize{Min: 1, Max: 20, Desired: 8})
 	})
 }

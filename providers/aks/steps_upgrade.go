@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"sluice/providers/internal/diff"
 	"sluice/providers/internal/ladder"
 	"sluice/schema"
 )
@@ -73,7 +74,7 @@ func (p *planner) resumePool(pool *poolPlan) {
 	case pool.held != "":
 	case len(pool.image) > 0 && target.Compare(pool.state.Version) == 0:
 		// An image upgrade cannot carry settings, and their PUT sets the roll going again.
-		p.Steps = append(p.Steps, stepFor(schema.ReplaceNodes, settings)...)
+		p.Steps = append(p.Steps, diff.Step(schema.ReplaceNodes, settings)...)
 		p.rollImage(pool)
 	case pool.spec.Version != "" && pool.spec.Version.Compare(target) >= 0:
 		p.upgradePool(pool, target.Minor())

@@ -1,6 +1,8 @@
 package aks
 
 import (
+	"sluice/providers/internal/diff"
+	"sluice/providers/internal/fault"
 	"sluice/schema"
 )
 
@@ -11,7 +13,7 @@ type subject struct {
 	exists             bool
 	requested, current schema.Version
 	image              string
-	values             values
+	values             diff.Values
 	// mark changes with every write, so that a read from before one can be told.
 	mark string
 }
@@ -51,7 +53,7 @@ func (s subject) checkMove(step schema.Step) error {
 	to := schema.Version(step.To)
 	if s.current.Compare(schema.Version(step.From)) != 0 || to.Compare(s.requested) < 0 || to.Compare(s.current) < 0 ||
 		to.Compare(s.current) == 0 && s.failedUpgrade() == "" {
-		return stale("%s is at %s", s.name, s.current)
+		return fault.Stale("%s is at %s", s.name, s.current)
 	}
 	return nil
 }
@@ -85,5 +87,5 @@ func (s subject) shows(step schema.Step) bool {
 	case step.Action == schema.UpgradeControlPlane, step.Action == schema.UpgradePool:
 		return s.current.Compare(to) >= 0 || (s.busy() || s.failed()) && s.requested.Compare(to) >= 0
 	}
-	return len(s.values.pending(step.Changes)) == 0
+	return len(s.values.Pending(step.Changes)) == 0
 }

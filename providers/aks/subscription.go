@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"sluice/providers/internal/fault"
 )
 
 // subscription is what its clusters share: a list, and request budgets.
@@ -60,7 +62,7 @@ func (t turn) take(ctx context.Context) error {
 func (t turn) leave() { <-t }
 
 // once sends a request one time, inside its budgets.
-func (s *subscription) once(ctx context.Context, r request) ([]byte, *fault) {
+func (s *subscription) once(ctx context.Context, r request) ([]byte, *fault.Error) {
 	front := s.writes
 	if r.method == http.MethodGet {
 		front = s.reads
@@ -70,19 +72,16 @@ func (s *subscription) once(ctx context.Context, r request) ([]byte, *fault) {
 			return nil, cause
 		}
 	}
-	body, cause := s.send(ctx, r)
-	switch {
-	case cause == nil:
-	case cause.subscriptionWide:
-		front.rest(cause.retryAfter)
-	default:
-		r.budget.rest(cause.retryAfter)
+	body, rest, cause := s.send(ctx, r)
+	if rest.subscriptionWide {
+		front.rest(rest.length)
+	} else {
+		r.budget.rest(rest.length)
 	}
 	return body, cause
 }
 
-// read tries again after throttling and passing errors, but not after a timeout, so
-// that a subscription that hangs is reported soon.
+// read makes a call that is harmless to repeat.
 func read[T any](ctx context.Context, s *subscription, r request) (T, error) {
 	var reply T
 	for attempt, backoff := 1, 250*time.Millisecond; ; attempt, backoff = attempt+1, min(2*backoff, 4*time.Second) {
@@ -93,8 +92,7 @@ func read[T any](ctx context.Context, s *subscription, r request) (T, error) {
 		if cause == nil {
 			return reply, nil
 		}
-		passes := cause.kind == throttled || cause.kind == uncertain && cause.reason != reasonTimeout
-		if !passes || attempt >= s.attempts || !pause(ctx, backoff) {
+		if !cause.WorthRetrying() || attempt >= s.attempts || !pause(ctx, backoff) {
 			return reply, cause
 		}
 	}

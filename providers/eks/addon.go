@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
 	"sluice/providers"
+	"sluice/providers/internal/fault"
 	"sluice/schema"
 )
 
@@ -80,7 +81,7 @@ func addonIssues(live *types.Addon) []string {
 func (c cluster) defaultsOnTheWay(ctx context.Context, name string, minor, want schema.Version) (map[string]string, error) {
 	defaults := map[string]string{}
 	for range farthestMinor {
-		version, err := c.addonDefaults.get(name+" "+string(minor), func() (string, error) { return c.addonDefault(ctx, name, minor) })
+		version, err := c.addonDefaults.Get(ctx, name+" "+string(minor), func() (string, error) { return c.addonDefault(ctx, name, minor) })
 		if err != nil {
 			return nil, err
 		}
@@ -137,11 +138,11 @@ func (c cluster) startAddon(ctx context.Context, task providers.Task) (providers
 		return providers.Progress{}, err
 	}
 	if why := activity("add-on "+step.Addon, string(deref(live).Status)); why != "" {
-		return providers.Progress{}, busy(why)
+		return providers.Progress{}, fault.Busy(why)
 	}
 	version := cmp.Or(aws.ToString(deref(live).AddonVersion), noVersion)
 	if version != step.From || live != nil && !laterAddon(step.To, version) {
-		return providers.Progress{}, stale("add-on %s is at %s", step.Addon, version)
+		return providers.Progress{}, fault.Stale("add-on %s is at %s", step.Addon, version)
 	}
 	if live == nil {
 		return c.installAddon(ctx, task)

@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
 	"sluice/providers"
+	"sluice/providers/internal/fault"
 	"sluice/schema"
 )
 
@@ -43,14 +44,14 @@ func (p *provider) Advance(ctx context.Context, task providers.Task) (providers.
 
 // asWait words an error of Find or Advance.
 func asWait(err error) error {
-	var cause *fault
+	var cause *fault.Error
 	switch {
 	case !errors.As(err, &cause):
 		return err
-	case cause.kind == throttled, cause.kind == unavailable:
-		return busy(cause.Error())
+	case cause.Kind == fault.Throttled, cause.Kind == fault.Unavailable:
+		return fault.Busy(cause.Error())
 	}
-	return cause.public()
+	return cause.Public()
 }
 
 func (c cluster) advance(ctx context.Context, task providers.Task) (providers.Progress, error) {
@@ -150,8 +151,8 @@ func (c cluster) groupDeletion(ctx context.Context, task providers.Task) (provid
 	switch {
 	case notFound(err):
 		err = c.deleteTemplate(ctx, name)
-		if err != nil && explain(err).kind == refused {
-			return failed(explain(err).reason, "the group is gone, but launch template "+templateName(c.name, name)+" is left: "+explain(err).message), nil
+		if err != nil && explain(err).Kind == fault.Refused {
+			return failed(explain(err).Reason, "the group is gone, but launch template "+templateName(c.name, name)+" is left: "+explain(err).Message), nil
 		}
 		return providers.Progress{Done: true}, err
 	case err != nil:
@@ -222,7 +223,7 @@ func updateFailure(update *types.Update) providers.Progress {
 // would otherwise be repeated on every node to no end.
 func imageOutcome(step schema.Step, update *types.Update) providers.Progress {
 	if cause := tooOld(step, params(update)[types.UpdateParamTypeReleaseVersion]); cause != nil {
-		return failed(cause.reason, cause.message)
+		return failed(cause.Reason, cause.Message)
 	}
 	return providers.Progress{Done: true}
 }

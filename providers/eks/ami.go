@@ -12,6 +12,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"sluice/providers/internal/diff"
+	"sluice/providers/internal/fault"
 	"sluice/schema"
 )
 
@@ -57,12 +59,12 @@ func (c cluster) describeAMI(ctx context.Context, id string) (ami, error) {
 	if !strings.HasPrefix(id, "ami-") {
 		return ami{id: id}, nil // Such as a parameter that is resolved at each launch.
 	}
-	return c.images.get(id, func() (ami, error) {
+	return c.images.Get(ctx, id, func() (ami, error) {
 		out, err := read(ctx, c, c.ec2.DescribeImages, &ec2.DescribeImagesInput{ImageIds: []string{id}})
 		switch {
 		case err == nil && len(out.Images) > 0:
 			return amiOf(out.Images[0]), nil
-		case err == nil, strings.HasPrefix(explain(err).reason, "InvalidAMIID"):
+		case err == nil, strings.HasPrefix(explain(err).Reason, "InvalidAMIID"):
 			return ami{id: id}, nil
 		}
 		return ami{}, err
@@ -73,7 +75,7 @@ func (c cluster) describeAMI(ctx context.Context, id string) (ami, error) {
 // Anyone can publish an image under any name, so it must have the same owner.
 func (c cluster) findAMI(ctx context.Context, like ami, minor schema.Version, release string) (ami, error) {
 	pattern := like.family + string(minor) + like.variant + "*"
-	found, err := c.imageLists.get(like.owner+" "+pattern, func() (found []ami, _ error) {
+	found, err := c.imageLists.Get(ctx, like.owner+" "+pattern, func() (found []ami, _ error) {
 		err := pages(func(token *string) (*string, error) {
 			out, err := read(ctx, c, c.ec2.DescribeImages, &ec2.DescribeImagesInput{
 				Owners: []string{like.owner}, Filters: []ec2types.Filter{{Name: aws.String("name"), Values: []string{pattern}}}, NextToken: token,
@@ -94,18 +96,18 @@ func (c cluster) findAMI(ctx context.Context, like ami, minor schema.Version, re
 	if i := slices.IndexFunc(found, func(image ami) bool { return release == "" || image.release == release }); err == nil && i >= 0 {
 		return found[i], nil
 	}
-	return ami{}, cmp.Or[error](err, &fault{refused, reasonNoImage, fmt.Sprintf(
+	return ami{}, cmp.Or[error](err, fault.New(fault.Refused, reasonNoImage, fmt.Sprintf(
 		"account %s publishes no image %s: name another in nodeImage, or move the group to another family with eks.imageId",
-		like.owner, strings.TrimSpace(pattern+" "+release))})
+		like.owner, strings.TrimSpace(pattern+" "+release))))
 }
 
 const reasonNoImage = "NoImage"
 
 // tooOld is the failure of a roll to the latest image if that is older than Git asks for.
-func tooOld(step schema.Step, release string) *fault {
-	day, after := releaseDay(release), deref(wanted[schema.NodeImage](step.Changes, fieldNodeImage)).ReleasedAfter
+func tooOld(step schema.Step, release string) *fault.Error {
+	day, after := releaseDay(release), deref(diff.Wanted[schema.NodeImage](step.Changes, fieldNodeImage)).ReleasedAfter
 	if day == "" || day >= after {
 		return nil
 	}
-	return &fault{refused, "NoNewerImage", fmt.Sprintf("AWS's latest image, %s, was released before %s: set an earlier day, or retry once there is a newer one", release, after)}
+	return fault.New(fault.Refused, "NoNewerImage", fmt.Sprintf("AWS's latest image, %s, was released before %s: set an earlier day, or retry once there is a newer one", release, after))
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"sluice/providers/internal/fault"
 )
 
 // cluster is one cluster in its scope, for the length of one provider call.
@@ -40,7 +42,7 @@ func read[In, Out, Option any](ctx context.Context, c cluster, call operation[In
 			c.sweep.answer()
 			return out, nil
 		}
-		last := attempt >= c.attempts || cause.kind == refused || cause.kind == unavailable
+		last := attempt >= c.attempts || cause.Kind == fault.Refused || cause.Kind == fault.Unavailable
 		c.sweep.fail(cause, before, last)
 		if last {
 			return nil, cause
@@ -60,18 +62,18 @@ func write[In, Out, Option any](ctx context.Context, c cluster, call operation[I
 	switch {
 	case cause == nil:
 		return out, nil
-	case cause.kind == uncertain:
+	case cause.Kind == fault.Uncertain:
 		return nil, unanswered{cause}
 	}
 	return nil, cause
 }
 
 // unanswered is a change that may have arrived.
-type unanswered struct{ cause *fault }
+type unanswered struct{ cause *fault.Error }
 
 func (u unanswered) Error() string { return u.cause.Error() + "; the request may have arrived" }
 
-func once[In, Out, Option any](ctx context.Context, c cluster, call operation[In, Out, Option], in *In) (*Out, *fault) {
+func once[In, Out, Option any](ctx context.Context, c cluster, call operation[In, Out, Option], in *In) (*Out, *fault.Error) {
 	bounded, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	out, err := call(bounded, in)
@@ -83,10 +85,10 @@ func once[In, Out, Option any](ctx context.Context, c cluster, call operation[In
 		return nil, explain(context.Cause(ctx))
 	}
 	cause := explain(err)
-	if cause.kind == throttled {
+	if cause.Kind == fault.Throttled {
 		c.pace.throttled()
 	}
-	if cache, ok := c.credentials.(*aws.CredentialsCache); ok && expired(cause.reason) {
+	if cache, ok := c.credentials.(*aws.CredentialsCache); ok && expired(cause.Reason) {
 		cache.Invalidate()
 	}
 	return nil, cause
@@ -169,12 +171,12 @@ func (s *sweep) answer() {
 	}
 }
 
-func (s *sweep) fail(cause *fault, answersBefore int64, last bool) {
+func (s *sweep) fail(cause *fault.Error, answersBefore int64, last bool) {
 	switch {
 	case s == nil:
-	case cause.kind == refused:
+	case cause.Kind == fault.Refused:
 		s.answer()
-	case cause.reason == reasonTimeout && s.answered() == answersBefore, last && s.failures.Add(1) >= concurrency:
+	case cause.Reason == fault.Timeout && s.answered() == answersBefore, last && s.failures.Add(1) >= concurrency:
 		s.stop(cause)
 	}
 }

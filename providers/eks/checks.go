@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
 	"sluice/providers"
+	"sluice/providers/internal/fault"
 	"sluice/schema"
 )
 
@@ -24,23 +25,6 @@ const (
 	supportNotice = 90 * 24 * time.Hour
 	lastAL2Minor  = "1.32"
 )
-
-// outcome is an answer or a refusal. Both are worth remembering when every cluster would get the same.
-type outcome[V any] struct {
-	value   V
-	refusal error
-}
-
-func recall[V any](m *memo[outcome[V]], key string, load func() (V, error)) (V, error) {
-	r, err := m.get(key, func() (outcome[V], error) {
-		value, err := load()
-		if err != nil && explain(err).kind == refused {
-			return outcome[V]{refusal: err}, nil
-		}
-		return outcome[V]{value: value}, err
-	})
-	return r.value, cmp.Or(err, r.refusal)
-}
 
 // preflight is the checks of one step.
 type preflight struct {
@@ -122,7 +106,7 @@ func (f *preflight) checks() map[string]verdicts {
 
 // offer returns what EKS says of a minor, if it has it.
 func (c cluster) offer(ctx context.Context, minor schema.Version) (types.ClusterVersionInformation, bool, error) {
-	offers, err := recall(&c.offers, "", func() (map[string]types.ClusterVersionInformation, error) {
+	offers, err := c.offers.Get(ctx, "", func() (map[string]types.ClusterVersionInformation, error) {
 		offers := map[string]types.ClusterVersionInformation{}
 		err := pages(func(token *string) (*string, error) {
 			out, err := read(ctx, c, c.eks.DescribeClusterVersions, &eks.DescribeClusterVersionsInput{IncludeAll: aws.Bool(true), NextToken: token})
@@ -132,7 +116,7 @@ func (c cluster) offer(ctx context.Context, minor schema.Version) (types.Cluster
 			return deref(out).NextToken, err
 		})
 		if err == nil && len(offers) == 0 {
-			err = &fault{refused, "EmptyList", "EKS lists no versions at all"}
+			err = fault.New(fault.Refused, "EmptyList", "EKS lists no versions at all")
 		}
 		return offers, err
 	})
@@ -186,10 +170,10 @@ func (f *preflight) imageOffered(ctx context.Context) ([]schema.Finding, error) 
 	}
 	image, err := f.findAMI(ctx, running.image, minor, release)
 	if cause := tooOld(f.step, image.release); cause != nil {
-		return verdict(schema.ResultFail, f.step.Pool, "%s", cause.message), nil
+		return verdict(schema.ResultFail, f.step.Pool, "%s", cause.Message), nil
 	}
 	if hasReason(err, reasonNoImage) {
-		return verdict(schema.ResultFail, f.step.Pool, "%s", explain(err).message), nil
+		return verdict(schema.ResultFail, f.step.Pool, "%s", explain(err).Message), nil
 	}
 	return nil, err
 }
@@ -201,7 +185,7 @@ var insightResults = map[types.InsightStatusValue]schema.Result{
 }
 
 func (c cluster) listInsights(ctx context.Context) ([]types.InsightSummary, error) {
-	return recall(&c.insights, c.name, func() (all []types.InsightSummary, _ error) {
+	return c.insights.Get(ctx, c.name, func() (all []types.InsightSummary, _ error) {
 		err := pages(func(token *string) (*string, error) {
 			out, err := read(ctx, c, c.eks.ListInsights, &eks.ListInsightsInput{
 				ClusterName: &c.name, Filter: &types.InsightsFilter{Categories: []types.Category{types.CategoryUpgradeReadiness}}, NextToken: token,

@@ -13,7 +13,7 @@ import (
 
 // addonBuilds returns the versions of an add-on that run on a minor.
 func (c cluster) addonBuilds(ctx context.Context, name string, minor schema.Version) ([]string, error) {
-	return recall(&c.builds, name+" "+string(minor), func() (builds []string, _ error) {
+	return c.builds.Get(ctx, name+" "+string(minor), func() (builds []string, _ error) {
 		err := pages(func(token *string) (*string, error) {
 			out, err := read(ctx, c, c.eks.DescribeAddonVersions, &eks.DescribeAddonVersionsInput{AddonName: &name, KubernetesVersion: optional(minor), NextToken: token})
 			for _, addon := range deref(out).Addons {
@@ -31,7 +31,7 @@ func (c cluster) addonBuilds(ctx context.Context, name string, minor schema.Vers
 
 // installedAddons returns the version of every add-on, listed in Git or not.
 func (c cluster) installedAddons(ctx context.Context, known map[string]schema.ObservedEKSAddon) (map[string]string, error) {
-	return recall(&c.installed, c.name, func() (map[string]string, error) {
+	return c.installed.Get(ctx, c.name, func() (map[string]string, error) {
 		versions := map[string]string{}
 		err := pages(func(token *string) (*string, error) {
 			out, err := read(ctx, c, c.eks.ListAddons, &eks.ListAddonsInput{ClusterName: &c.name, NextToken: token})

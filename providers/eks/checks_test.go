@@ -15,7 +15,7 @@ import (
 
 // preflight returns what does not pass, for every step.
 func (w *world) preflight(target providers.Target) (got []string) {
-	observed := w.observe(target)
+	observed := w.Read(target)
 	for _, step := range sequence(target, observed).Steps {
 		for _, f := range w.Provider.(providers.Checker).Check(w.Context(), target, observed, step) {
 			if f.Result != schema.ResultPass {

@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
 	"sluice/providers"
+	"sluice/providers/internal/fault"
 	"sluice/schema"
 )
 
@@ -38,7 +39,7 @@ func clusterRequest(name string, spec schema.ClusterSpec) *eks.CreateClusterInpu
 
 func (c cluster) createCluster(ctx context.Context, task providers.Task) (providers.Progress, error) {
 	if _, err := c.idleCluster(ctx); !notFound(err) {
-		return providers.Progress{}, cmp.Or(err, stale("the cluster exists"))
+		return providers.Progress{}, cmp.Or(err, fault.Stale("the cluster exists"))
 	}
 	in := clusterRequest(c.name, task.Target.Spec)
 	in.ClientRequestToken = &task.Token
@@ -53,7 +54,7 @@ func (c cluster) createGroup(ctx context.Context, task providers.Task) (provider
 		return providers.Progress{}, err
 	}
 	if _, err := c.idleMembers(ctx, name, schema.ClusterSpec{}); !notFound(err) {
-		return providers.Progress{}, cmp.Or(err, stale("pool %s exists", name))
+		return providers.Progress{}, cmp.Or(err, fault.Stale("pool %s exists", name))
 	}
 	if nodeRole(task.Target.Spec, spec, observed) == "" {
 		if err := c.observePools(ctx, schema.ClusterSpec{}, &observed); err != nil {
@@ -62,7 +63,7 @@ func (c cluster) createGroup(ctx context.Context, task providers.Task) (provider
 	}
 	role := nodeRole(task.Target.Spec, spec, observed)
 	if role == "" {
-		return providers.Progress{}, stale("the cluster's groups share no node role")
+		return providers.Progress{}, fault.Stale("the cluster's groups share no node role")
 	}
 	template, data, err := c.templateForNewGroup(ctx, task)
 	if err != nil {

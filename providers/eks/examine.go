@@ -44,7 +44,7 @@ func (p *provider) Examine(ctx context.Context, target providers.Target) []schem
 		finding := schema.Finding{Check: "KubernetesAPI", Result: schema.ResultPass, Subject: c.name}
 		if _, _, err := c.nodes(ctx, target.Spec); err != nil {
 			finding.Result = schema.ResultFail
-			finding.Message = explain(err).message + "; paced rolls need an access entry for Sluice's role in the cluster, or spec.kubeContext"
+			finding.Message = explain(err).Message + "; paced rolls need an access entry for Sluice's role in the cluster, or spec.kubeContext"
 		}
 		findings = append(findings, finding)
 	}
@@ -56,7 +56,7 @@ func (p probe) finding() schema.Finding {
 	err := p.try()
 	switch {
 	case err == nil, notFound(err), templateNotFound(err): // AWS looks only once it has authorised.
-	case slices.Contains([]string{"AccessDenied", "AccessDeniedException", "UnauthorizedOperation"}, explain(err).reason):
+	case slices.Contains([]string{"AccessDenied", "AccessDeniedException", "UnauthorizedOperation"}, explain(err).Reason):
 		finding.Result, finding.Message = p.without, "grant "+p.action+", which "+p.needs+"; examples/permissions/aws-read-only.json has it"
 	default:
 		finding.Result, finding.Message = schema.ResultUnknown, "could not be tried: "+explain(err).Error()

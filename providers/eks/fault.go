@@ -16,39 +16,17 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"sluice/providers"
+	"sluice/providers/internal/fault"
 )
 
-// faultKind says what a failed call tells about its effect and about trying again.
-type faultKind int
-
 const (
-	refused     faultKind = iota // No effect, and the same again would be refused again.
-	unavailable                  // No effect; it passes, though not within a retry.
-	throttled                    // No effect; it passes soon.
-	uncertain                    // It may have had its effect.
-)
-
-// fault is a failed call, in words that stay the same while the cause does.
-type fault struct {
-	kind            faultKind
-	reason, message string
-}
-
-func (f *fault) Error() string { return f.reason + ": " + f.message }
-
-func (f *fault) public() *providers.Error {
-	return &providers.Error{Reason: f.reason, Message: f.message}
-}
-
-const (
-	reasonTimeout     = "Timeout"
 	reasonUnreachable = "Unreachable"
 	reasonUnsupported = "UnsupportedCall"
 )
 
-func explain(err error) *fault {
+func explain(err error) *fault.Error {
 	var (
-		known     *fault
+		known     *fault.Error
 		inCluster *providers.Error
 		api       smithy.APIError
 		response  *smithyhttp.ResponseError
@@ -63,32 +41,32 @@ func explain(err error) *fault {
 	case errors.As(err, &known):
 		return known
 	case errors.As(err, &inCluster):
-		return &fault{unavailable, inCluster.Reason, inCluster.Message} // Access is no input of a step.
+		return fault.New(fault.Unavailable, inCluster.Reason, inCluster.Message) // Access is no input of a step.
 	case errors.Is(err, context.Canceled):
-		return &fault{uncertain, "Canceled", "the call to AWS was called off"}
+		return fault.New(fault.Uncertain, "Canceled", "the call to AWS was called off")
 	case errors.Is(err, context.DeadlineExceeded), errors.As(err, &network) && network.Timeout():
-		return &fault{uncertain, reasonTimeout, "AWS did not answer in time"}
+		return fault.New(fault.Uncertain, fault.Timeout, "AWS did not answer in time")
 	case errors.As(err, &api) && api.ErrorCode() != "" && api.ErrorCode() != "UnknownError":
-		return &fault{kindOf(api.ErrorCode(), status), api.ErrorCode(), scrub(api.ErrorMessage())}
+		return fault.New(kindOf(api.ErrorCode(), status), api.ErrorCode(), scrub(api.ErrorMessage()))
 	case status != 0:
 		return explainStatus(err, status)
 	case errors.As(err, &invalid):
-		return &fault{refused, "InvalidRequest", scrub(invalid.Error())}
+		return fault.New(fault.Refused, "InvalidRequest", scrub(invalid.Error()))
 	}
-	return &fault{uncertain, reasonUnreachable, "AWS cannot be reached: " + networkCause(err)}
+	return fault.New(fault.Uncertain, reasonUnreachable, "AWS cannot be reached: "+networkCause(err))
 }
 
-func kindOf(code string, status int) faultKind {
+func kindOf(code string, status int) fault.Kind {
 	_, throttle := retry.DefaultThrottleErrorCodes[code]
 	switch {
 	case throttle, status == http.StatusTooManyRequests:
-		return throttled
+		return fault.Throttled
 	case code == "ResourceInUseException", code == "InvalidStateException", code == "ScalingActivityInProgress", expired(code):
-		return unavailable
+		return fault.Unavailable
 	case status >= http.StatusInternalServerError, status == http.StatusRequestTimeout:
-		return uncertain
+		return fault.Uncertain
 	}
-	return refused
+	return fault.Refused
 }
 
 func expired(code string) bool {
@@ -96,7 +74,7 @@ func expired(code string) bool {
 }
 
 // explainStatus covers replies that carry no AWS error code.
-func explainStatus(err error, status int) *fault {
+func explainStatus(err error, status int) *fault.Error {
 	switch {
 	case status < http.StatusMultipleChoices:
 		return incomplete()
@@ -105,13 +83,13 @@ func explainStatus(err error, status int) *fault {
 		if operation := (*smithy.OperationError)(nil); errors.As(err, &operation) {
 			call = operation.Operation()
 		}
-		return &fault{refused, reasonUnsupported, "the endpoint answered " + call + " with 404 and no AWS error code: check AWS_ENDPOINT_URL"}
+		return fault.New(fault.Refused, reasonUnsupported, "the endpoint answered "+call+" with 404 and no AWS error code: check AWS_ENDPOINT_URL")
 	}
-	return &fault{kindOf("", status), fmt.Sprintf("HTTP%d", status), fmt.Sprintf("the endpoint answered %d %s", status, http.StatusText(status))}
+	return fault.New(kindOf("", status), fmt.Sprintf("HTTP%d", status), fmt.Sprintf("the endpoint answered %d %s", status, http.StatusText(status)))
 }
 
-func incomplete() *fault {
-	return &fault{uncertain, "InvalidResponse", "the endpoint's reply is incomplete, or is not AWS's"}
+func incomplete() *fault.Error {
+	return fault.New(fault.Uncertain, "InvalidResponse", "the endpoint's reply is incomplete, or is not AWS's")
 }
 
 func networkCause(err error) string {
@@ -128,13 +106,13 @@ func networkCause(err error) string {
 	return "the connection failed; check the network and the endpoint"
 }
 
-func explainCredentials(err error) *fault {
+func explainCredentials(err error) *fault.Error {
 	cause := explain(err)
-	if operation := (*smithy.OperationError)(nil); cause.reason == reasonUnreachable && !errors.As(err, &operation) || strings.Contains(err.Error(), "IMDS") {
-		return &fault{unavailable, "NoCredentials", "no AWS credentials were found: set AWS_PROFILE or AWS_ACCESS_KEY_ID, or give the process a role"}
+	if operation := (*smithy.OperationError)(nil); cause.Reason == reasonUnreachable && !errors.As(err, &operation) || strings.Contains(err.Error(), "IMDS") {
+		return fault.New(fault.Unavailable, "NoCredentials", "no AWS credentials were found: set AWS_PROFILE or AWS_ACCESS_KEY_ID, or give the process a role")
 	}
 	// Credentials are no input of a step, so their failure must not fail one.
-	return &fault{unavailable, cause.reason, "cannot get AWS credentials: " + cause.message}
+	return fault.New(fault.Unavailable, cause.Reason, "cannot get AWS credentials: "+cause.Message)
 }
 
 var changing = []struct {
@@ -156,24 +134,20 @@ func scrub(message string) string {
 	return strings.TrimSpace(message)
 }
 
-func hasReason(err error, reason string) bool { return err != nil && explain(err).reason == reason }
+func hasReason(err error, reason string) bool { return err != nil && explain(err).Reason == reason }
 
 // notFound is EKS's own word. A bare 404 proves nothing.
 func notFound(err error) bool { return hasReason(err, "ResourceNotFoundException") }
 
 // gone is that word for what a list or Auto Scaling leaves out.
-func gone(message string) *fault { return &fault{refused, "ResourceNotFoundException", message} }
+func gone(message string) *fault.Error {
+	return fault.New(fault.Refused, "ResourceNotFoundException", message)
+}
 
 // templateNotFound covers EC2's codes for a missing template or version.
 func templateNotFound(err error) bool {
-	return err != nil && strings.HasPrefix(explain(err).reason, "InvalidLaunchTemplate") && strings.Contains(explain(err).reason, "NotFound")
+	return err != nil && strings.HasPrefix(explain(err).Reason, "InvalidLaunchTemplate") && strings.Contains(explain(err).Reason, "NotFound")
 }
-
-func stale(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", providers.ErrStale, fmt.Sprintf(format, args...))
-}
-
-func busy(why string) error { return fmt.Errorf("%w: %s", providers.ErrBusy, why) }
 
 // issue words one of AWS's health issues or update errors.
 func issue(code string, message *string, resources []string) string {

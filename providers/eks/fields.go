@@ -3,10 +3,9 @@ package eks
 import (
 	"cmp"
 	"fmt"
-	"slices"
-	"strings"
 
 	"sluice/providers"
+	"sluice/providers/internal/diff"
 	"sluice/schema"
 )
 
@@ -39,9 +38,6 @@ var templateFields = []string{fieldInstanceType, fieldDiskSize, fieldImageID, fi
 // make a step's key depend on the cloud.
 var ownVersion = schema.ValueOf("one made by Sluice")
 
-// values holds one side of the comparison, by field.
-type values map[string]schema.Value
-
 // Fields compares the fields that Git sets.
 func (*provider) Fields(target providers.Target, observed schema.Observed) []providers.Field {
 	if !observed.Exists || target.Spec.Absent {
@@ -72,7 +68,7 @@ func orEmpty(m map[string]string) map[string]string {
 	return m
 }
 
-func pair(pool string, desired, observed values) []providers.Field {
+func pair(pool string, desired, observed diff.Values) []providers.Field {
 	var fields []providers.Field
 	for _, path := range sortedKeys(desired) {
 		fields = append(fields, providers.Field{Pool: pool, Path: path, Desired: desired[path], Observed: observed[path]})
@@ -94,21 +90,15 @@ func set[T cmp.Ordered](items []T) schema.Value {
 	return schema.ValueOf(append([]T{}, sorted(items)...))
 }
 
-func (v values) when(written bool, field string, value schema.Value) {
-	if written {
-		v[field] = value
-	}
-}
-
-func desiredCluster(e *schema.EKSCluster) values {
-	v, access := values{}, deref(e.EndpointAccess)
-	v.when(e.RoleARN != "", "eks.roleArn", scalar(e.RoleARN))
-	v.when(len(e.Subnets) > 0, "eks.subnets", set(e.Subnets))
-	v.when(len(e.SecurityGroups) > 0, "eks.securityGroups", set(e.SecurityGroups))
-	v.when(e.Logging != nil, fieldLogging, set(e.Logging))
-	v.when(access.Public != nil, fieldPublic, schema.ValueOf(access.Public))
-	v.when(access.Private != nil, fieldPrivate, schema.ValueOf(access.Private))
-	v.when(len(publicCIDRs(access)) > 0, fieldPublicCIDRs, set(access.PublicCIDRs))
+func desiredCluster(e *schema.EKSCluster) diff.Values {
+	v, access := diff.Values{}, deref(e.EndpointAccess)
+	v.When(e.RoleARN != "", "eks.roleArn", scalar(e.RoleARN))
+	v.When(len(e.Subnets) > 0, "eks.subnets", set(e.Subnets))
+	v.When(len(e.SecurityGroups) > 0, "eks.securityGroups", set(e.SecurityGroups))
+	v.When(e.Logging != nil, fieldLogging, set(e.Logging))
+	v.When(access.Public != nil, fieldPublic, schema.ValueOf(access.Public))
+	v.When(access.Private != nil, fieldPrivate, schema.ValueOf(access.Private))
+	v.When(len(publicCIDRs(access)) > 0, fieldPublicCIDRs, set(access.PublicCIDRs))
 	return v
 }
 
@@ -120,9 +110,9 @@ func publicCIDRs(access schema.EKSEndpointAccess) []string {
 	return sorted(access.PublicCIDRs)
 }
 
-func clusterValues(observed schema.Observed) values {
+func clusterValues(observed schema.Observed) diff.Values {
 	e := deref(observed.EKS)
-	v := values{
+	v := diff.Values{
 		"eks.roleArn":        scalar(e.RoleARN),
 		"eks.subnets":        set(e.Subnets),
 		"eks.securityGroups": set(e.SecurityGroups),
@@ -131,36 +121,30 @@ func clusterValues(observed schema.Observed) values {
 		fieldPrivate:         schema.ValueOf(e.PrivateEndpoint),
 		fieldPublicCIDRs:     set(e.PublicCIDRs),
 	}
-	v.addKeys(fieldTags, observed.Tags)
+	v.AddKeys(fieldTags, observed.Tags)
 	return v
-}
-
-func (v values) addKeys(field string, m map[string]string) {
-	for key, value := range m {
-		v[field+"."+key] = schema.ValueOf(value)
-	}
 }
 
 func templateOf(pool schema.ObservedPool) schema.ObservedEKSLaunchTemplate {
 	return deref(deref(pool.EKS).LaunchTemplate)
 }
 
-func desiredPool(spec schema.NodePool, pool schema.ObservedPool) values {
-	v, e := values{}, deref(spec.EKS)
+func desiredPool(spec schema.NodePool, pool schema.ObservedPool) diff.Values {
+	v, e := diff.Values{}, deref(spec.EKS)
 	template, batch := deref(e.LaunchTemplate), deref(spec.Upgrade).BatchSize
-	v.when(batch != "" && !selfPaced(spec, pool), fieldBatchSize, scalar(capBatch(batch)))
-	v.when(e.NodeRole != "", "eks.nodeRole", scalar(e.NodeRole))
-	v.when(len(e.Subnets) > 0, "eks.subnets", set(e.Subnets))
-	v.when(e.AMIType != "" && e.ImageID == "", "eks.amiType", scalar(e.AMIType))
-	v.when(e.CapacityType != "", "eks.capacityType", scalar(e.CapacityType))
-	v.when(e.DiskSize != nil, fieldDiskSize, schema.ValueOf(e.DiskSize))
-	v.when(e.ImageID != "", fieldImageID, scalar(e.ImageID))
-	v.when(e.SSHKey != nil, fieldSSHKey, scalar(deref(e.SSHKey)))
-	v.when(e.UserData != nil, fieldUserData, scalar(userDataHash(deref(e.UserData))))
-	v.when(template.ID != "", "eks.launchTemplate.id", scalar(template.ID))
-	v.when(template.Name != "", "eks.launchTemplate.name", scalar(template.Name))
-	v.when(template.Version != nil, fieldTemplateVersion, schema.ValueOf(template.Version))
-	v.when(templateOf(pool).Managed, fieldTemplateVersion, ownVersion)
+	v.When(batch != "" && !selfPaced(spec, pool), fieldBatchSize, scalar(capBatch(batch)))
+	v.When(e.NodeRole != "", "eks.nodeRole", scalar(e.NodeRole))
+	v.When(len(e.Subnets) > 0, "eks.subnets", set(e.Subnets))
+	v.When(e.AMIType != "" && e.ImageID == "", "eks.amiType", scalar(e.AMIType))
+	v.When(e.CapacityType != "", "eks.capacityType", scalar(e.CapacityType))
+	v.When(e.DiskSize != nil, fieldDiskSize, schema.ValueOf(e.DiskSize))
+	v.When(e.ImageID != "", fieldImageID, scalar(e.ImageID))
+	v.When(e.SSHKey != nil, fieldSSHKey, scalar(deref(e.SSHKey)))
+	v.When(e.UserData != nil, fieldUserData, scalar(userDataHash(deref(e.UserData))))
+	v.When(template.ID != "", "eks.launchTemplate.id", scalar(template.ID))
+	v.When(template.Name != "", "eks.launchTemplate.name", scalar(template.Name))
+	v.When(template.Version != nil, fieldTemplateVersion, schema.ValueOf(template.Version))
+	v.When(templateOf(pool).Managed, fieldTemplateVersion, ownVersion)
 	return v
 }
 
@@ -175,12 +159,9 @@ func capBatch(batch schema.Amount) schema.Amount {
 }
 
 // poolValues also has the common fields, for Start to see what is left to send.
-func poolValues(pool schema.ObservedPool) values {
+func poolValues(pool schema.ObservedPool) diff.Values {
 	e, template := deref(pool.EKS), templateOf(pool)
-	v := values{
-		fieldMin:                  schema.ValueOf(pool.Min),
-		fieldMax:                  schema.ValueOf(pool.Max),
-		fieldDesired:              schema.ValueOf(pool.Nodes),
+	v := diff.Values{
 		fieldInstanceType:         scalar(pool.InstanceType),
 		fieldBatchSize:            scalar(e.MaxUnavailable),
 		"eks.nodeRole":            scalar(e.NodeRole),
@@ -195,21 +176,10 @@ func poolValues(pool schema.ObservedPool) values {
 		"eks.launchTemplate.name": scalar(template.Name),
 		fieldTemplateVersion:      scalar(template.Version),
 	}
-	v.when(template.Managed && !template.Foreign, fieldTemplateVersion, ownVersion)
-	v.addKeys(fieldTags, pool.Tags)
-	v.addKeys(fieldLabels, pool.Labels)
-	v.addKeys(fieldResourceTags, e.ResourceTags)
-	for _, taint := range pool.Taints {
-		v[fieldTaints+"."+taint.ID()] = schema.ValueOf(taint.Value)
-	}
+	v.When(template.Managed && !template.Foreign, fieldTemplateVersion, ownVersion)
+	v.AddPool(pool)
+	v.AddKeys(fieldResourceTags, e.ResourceTags)
 	return v
-}
-
-// pending returns the changes that these observed values do not show yet.
-func (v values) pending(changes []schema.Difference) []schema.Difference {
-	return slices.DeleteFunc(slices.Clone(changes), func(change schema.Difference) bool {
-		return v[strings.TrimPrefix(change.Path, "nodePools."+change.Pool+".")] == change.Desired
-	})
 }
 
 func addonFields(spec schema.ClusterSpec, observed schema.Observed) []providers.Field {

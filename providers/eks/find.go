@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
 	"sluice/providers"
+	"sluice/providers/internal/diff"
 	"sluice/schema"
 )
 
@@ -50,7 +51,7 @@ func (c cluster) find(ctx context.Context, task providers.Task) (providers.Progr
 			return running(live.Arn), nil
 		}
 		return providers.Progress{}, providers.ErrNotStarted
-	case paced(step), len(only(step.Changes, fieldTags)) > 0:
+	case paced(step), diff.Touches(step.Changes, fieldTags):
 		return providers.Progress{}, providers.ErrNotStarted // Starting again does no harm.
 	case step.Pool != "":
 		return c.findGroupUpdate(ctx, step, since)
@@ -158,7 +159,7 @@ func carriesSettings(changes []schema.Difference, got map[types.UpdateParamType]
 		case change.Key != "":
 			found = found || strings.Contains(value, want)
 		case strings.HasPrefix(want, "["):
-			if slices.ContainsFunc(decode[[]string](change.Desired), func(item string) bool { return !strings.Contains(value, item) }) {
+			if slices.ContainsFunc(diff.Decode[[]string](change.Desired), func(item string) bool { return !strings.Contains(value, item) }) {
 				return false
 			}
 			found = true
@@ -191,9 +192,9 @@ func paramFor(change schema.Difference) (types.UpdateParamType, string) {
 	case field == fieldLabels:
 		return types.UpdateParamTypeLabelsToAdd, change.Key
 	case field == fieldTaints && removes:
-		return types.UpdateParamTypeTaintsToRemove, taintOf(change).Key
+		return types.UpdateParamTypeTaintsToRemove, diff.Taint(change).Key
 	case field == fieldTaints:
-		return types.UpdateParamTypeTaintsToAdd, taintOf(change).Key
+		return types.UpdateParamTypeTaintsToAdd, diff.Taint(change).Key
 	case field == fieldBatchSize && strings.HasSuffix(want, "%"):
 		return types.UpdateParamTypeMaxUnavailablePercentage, strings.TrimSuffix(want, "%")
 	case field == fieldBatchSize:
@@ -205,7 +206,7 @@ func paramFor(change schema.Difference) (types.UpdateParamType, string) {
 
 // carriesTemplate tells a roll with corrected user data from the one that just failed.
 func (c cluster) carriesTemplate(ctx context.Context, step schema.Step, group string, update *types.Update) (bool, error) {
-	changes, which := only(step.Changes, templateFields...), params(update)[types.UpdateParamTypeLaunchTemplateVersion]
+	changes, which := diff.Only(step.Changes, templateFields...), params(update)[types.UpdateParamTypeLaunchTemplateVersion]
 	if len(changes) == 0 || which == "" {
 		return step.Action != schema.ReplaceNodes, nil
 	}
@@ -227,5 +228,5 @@ func (c cluster) carriesTemplate(ctx context.Context, step schema.Step, group st
 	}
 	template.Managed = c.made(version, step.Pool)
 	contentOf(data, pool.EKS.AMIType).fill(&pool)
-	return len(poolValues(pool).pending(changes)) == 0, nil
+	return len(poolValues(pool).Pending(changes)) == 0, nil
 }

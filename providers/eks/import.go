@@ -19,7 +19,7 @@ func (p *provider) Discover(ctx context.Context, place schema.ClusterSpec) ([]sc
 		names, err = c.listClusters(ctx)
 	}
 	if err != nil {
-		return nil, explain(err).public()
+		return nil, explain(err).Public()
 	}
 	var found []schema.ClusterSpec
 	for _, name := range names {

@@ -23,13 +23,13 @@ func TestImport(t *testing.T) {
 			w.Fatalf("%d clusters: %v", len(found), err)
 		}
 		common := target(w.T, `nodePools: {a: {}, b: {nodeImage: ami-0a}}`)
-		imported := providers.Target{Name: "prod", Spec: importer.Describe(common.Spec, w.observe(common))}
+		imported := providers.Target{Name: "prod", Spec: importer.Describe(common.Spec, w.Read(common))}
 		want := target(w.T, `eks: {logging: [audit], endpointAccess: {public: true, private: false, publicCidrs: [203.0.113.0/24]}},
 			nodePools: {a: {}, b: {eks: {launchTemplate: {version: 1}}}}`)
 		if diff := cmp.Diff(want, imported); diff != "" {
 			w.Error(diff)
 		}
-		if left := sequence(imported, w.observe(imported)); len(left.Steps)+len(left.Blocks) > 0 {
+		if left := sequence(imported, w.Read(imported)); len(left.Steps)+len(left.Blocks) > 0 {
 			w.Errorf("drift: %+v", left)
 		}
 		w.inject(sandbox.Fault{Kind: sandbox.Denied})

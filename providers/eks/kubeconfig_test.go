@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"sluice/providers/internal/kube"
+	"sluice/providers/internal/providertest"
 	"sluice/providers/sandbox"
 )
 
@@ -57,7 +58,7 @@ func TestClusterIsReachedAtItsEndpoint(t *testing.T) {
 		_, _ = w.Write([]byte(`{"kind": "NodeList", "apiVersion": "v1", "items": [{}]}`))
 	}))
 	defer server.Close()
-	w := &world{T: t, cloud: sandbox.New(sandbox.Options{})}
+	w := &world{Driver: providertest.Driver{T: t}, cloud: sandbox.New(sandbox.Options{})}
 	w.restart()
 	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 	check(t, w.cloud.EKS().AddCluster(sandbox.EKSCluster{Name: "prod", Endpoint: server.URL, CertificateAuthority: string(authority)}))

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
+	"sluice/providers/internal/fault"
 	"sluice/schema"
 )
 
@@ -52,7 +53,7 @@ func (c cluster) idleMembers(ctx context.Context, pool string, spec schema.Clust
 	groups, err := c.members(ctx, pool, spec)
 	for _, g := range groups {
 		if err == nil && g.busy() != "" {
-			err = busy(g.busy())
+			err = fault.Busy(g.busy())
 		}
 	}
 	return groups, err
@@ -115,7 +116,7 @@ func merge(parts []schema.ObservedPool, entry schema.NodePool) schema.ObservedPo
 		e.LaunchTemplate = &template
 	}
 	want := desiredPool(entry, pool)
-	want.when(entry.InstanceType != "", fieldInstanceType, scalar(entry.InstanceType))
+	want.When(entry.InstanceType != "", fieldInstanceType, scalar(entry.InstanceType))
 	for _, part := range parts[:len(parts)-1] {
 		order := part.Version.Compare(pool.Version)
 		if order < 0 || pool.Version == "" || order == 0 && olderImage(part.NodeImage, pool) && !customAMI(part) {

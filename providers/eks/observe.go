@@ -26,11 +26,11 @@ func (p *provider) Observe(ctx context.Context, targets []providers.Target) []pr
 	shared := &sweep{stop: stop}
 	observations, _ := each(targets, func(target providers.Target) (providers.Observation, error) {
 		if unconnected != nil {
-			return providers.Observation{Err: explain(unconnected).public()}, nil
+			return providers.Observation{Err: explain(unconnected).Public()}, nil
 		}
 		observed, err := cluster{first.scope, clusterName(target), shared}.observe(ctx, target.Spec)
 		if err != nil {
-			return providers.Observation{Err: explain(err).public()}, nil
+			return providers.Observation{Err: explain(err).Public()}, nil
 		}
 		return providers.Observation{Observed: observed}, nil
 	})

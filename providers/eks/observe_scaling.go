@@ -14,17 +14,22 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"sluice/providers"
+	"sluice/providers/internal/fault"
 	"sluice/providers/internal/kube"
 	"sluice/schema"
 )
 
-// launch is the template version that instances start from. It has no data if that is gone.
+// launch is the template version that instances start from. It is remembered for every
+// group, and so holds hashes in place of the template's data.
 type launch struct {
 	template schema.ObservedEKSLaunchTemplate
-	data     *templateData // Shared, so never edited.
 	digest   string
 	image    ami
+	// The disk that counts depends on whether the image is taken for an EKS optimized one.
+	optimized, custom content
 }
+
+func (l launch) exists() bool { return l.digest != "" }
 
 func (c cluster) readLaunch(ctx context.Context, spec asgtypes.LaunchTemplateSpecification) (launch, error) {
 	id, name, which := aws.ToString(spec.LaunchTemplateId), aws.ToString(spec.LaunchTemplateName), aws.ToString(spec.Version)
@@ -36,16 +41,17 @@ func (c cluster) readLaunch(ctx context.Context, spec asgtypes.LaunchTemplateSpe
 		if err != nil {
 			return launch{}, err
 		}
-		l := launch{data: data, digest: digest(data), template: schema.ObservedEKSLaunchTemplate{
+		l := launch{digest: digest(data), template: schema.ObservedEKSLaunchTemplate{
 			ID: aws.ToString(version.LaunchTemplateId), Name: aws.ToString(version.LaunchTemplateName), Version: number(version),
 		}}
 		l.image, err = c.describeAMI(ctx, aws.ToString(data.ImageId))
+		l.optimized, l.custom = contentOf(data, l.image.amiType), contentOf(data, customAMIType)
 		return l, err
 	}
 	var l launch
 	_, err := strconv.Atoi(which)
 	if err == nil && id != "" {
-		l, err = c.launches.get(id+" "+which, load)
+		l, err = c.launches.Get(ctx, id+" "+which, load)
 	} else {
 		l, err = load() // A name or an alias can come to mean something else.
 	}
@@ -87,7 +93,7 @@ func (c cluster) observeScalingGroups(ctx context.Context, spec schema.ClusterSp
 	for _, name := range sortedKeys(spec.NodePools) {
 		wanted := scalingGroupOf(spec.NodePools[name])
 		if _, taken := observed.NodePools[name]; taken && wanted != "" {
-			return &fault{refused, "PoolNameTaken", fmt.Sprintf("pool %s is a managed group already: list Auto Scaling group %s under another name", name, wanted)}
+			return fault.New(fault.Refused, "PoolNameTaken", fmt.Sprintf("pool %s is a managed group already: list Auto Scaling group %s under another name", name, wanted))
 		}
 		s, exists := groups[wanted]
 		if !exists {
@@ -152,13 +158,14 @@ func (c cluster) readScalingGroup(ctx context.Context, s scalingGroup, spec sche
 // part is the pool as it would be if all its nodes came from one template version.
 func (s scalingGroup) part(l launch, entry schema.NodePool, custom bool) schema.ObservedPool {
 	pool := schema.ObservedPool{Version: l.image.minor, EKS: &schema.ObservedEKSPool{AMIType: l.image.amiType}}
+	content := l.optimized
 	if custom {
-		pool.EKS.AMIType = customAMIType
+		pool.EKS.AMIType, content = customAMIType, l.custom
 	}
-	if l.data != nil {
+	if l.exists() {
 		l.template.Managed = handsOver(entry)
 		pool.EKS.LaunchTemplate = &l.template
-		contentOf(l.data, pool.EKS.AMIType).fill(&pool)
+		content.fill(&pool)
 	}
 	if pool.NodeImage = l.image.id; !custom {
 		pool.NodeImage, pool.NodeImageReleased, pool.EKS.ImageID = l.image.release, releaseDay(l.image.release), ""
@@ -174,7 +181,7 @@ func (s scalingGroup) fill(pool *schema.ObservedPool, next launch) {
 	}
 	pool.Min, pool.Max, pool.Nodes, pool.Tags = size.min, size.max, size.nodes, userTags(tags)
 	pool.EKS.AutoScalingGroup, pool.EKS.Unsupported = s.name(), s.unsupported()
-	if next.data == nil {
+	if !next.exists() {
 		pool.EKS.Unsupported = cmp.Or(pool.EKS.Unsupported, "names a launch template version that is gone; give it another")
 	}
 	if overrides := s.mixed().Overrides; len(overrides) > 0 {
@@ -227,7 +234,7 @@ func instanceOf(node *corev1.Node) string {
 	return node.Spec.ProviderID[strings.LastIndex(node.Spec.ProviderID, "/")+1:]
 }
 
-func notJoined(instances []string) *fault {
-	return &fault{refused, "NodesNotFound", "the cluster has no node for " + kube.Named("instance", sorted(instances)) +
-		": check that spec.kubeContext leads to this cluster, and terminate any instance that never joined it"}
+func notJoined(instances []string) *fault.Error {
+	return fault.New(fault.Refused, "NodesNotFound", "the cluster has no node for "+kube.Named("instance", sorted(instances))+
+		": check that spec.kubeContext leads to this cluster, and terminate any instance that never joined it")
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"sluice/providers"
+	"sluice/providers/internal/providertest"
 	"sluice/providers/sandbox"
 )
 
@@ -22,7 +23,7 @@ func (w *world) fleet(n int, seed, spec string) []providers.Target {
 	for i := range n {
 		next := target(w.T, spec)
 		next.Spec.EKS.Name = fmt.Sprint("c", i)
-		check(w.T, w.cloud.EKS().AddCluster(parse[sandbox.EKSCluster](w.T, "name: "+next.Spec.EKS.Name+", "+seed)))
+		check(w.T, w.cloud.EKS().AddCluster(providertest.Parse[sandbox.EKSCluster](w.T, "name: "+next.Spec.EKS.Name+", "+seed)))
 		targets = append(targets, next)
 	}
 	return targets
@@ -168,10 +169,10 @@ func TestPlainHTTPStaysOnLoopback(t *testing.T) {
 func TestObserveReportsHealthAndWork(t *testing.T) {
 	inWorld(t, seeded, func(w *world) {
 		check(w.T, w.cloud.EKS().Degrade("prod", "a", "AsgInstanceLaunchFailures", "no capacity"))
-		_, err := w.Start(w.Context(), w.claim(`eks: {endpointAccess: {private: true}}`))
+		_, err := w.Start(w.Context(), w.Claim(`eks: {endpointAccess: {private: true}}`))
 		check(w.T, err)
 		time.Sleep(time.Minute)
-		got := w.observe(target(w.T, ``))
+		got := w.Read(target(w.T, ``))
 		if got.Busy != "the cluster is updating" || !strings.HasPrefix(got.NodePools["a"].Unhealthy, "DEGRADED: AsgInstanceLaunchFailures: no capacity") {
 			w.Errorf("got %+v", got)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"sluice/providers"
 	"sluice/providers/internal/kube"
+	"sluice/providers/internal/memo"
 )
 
 // Options says how to reach AWS. The zero value uses the SDK's usual chain of
@@ -50,8 +51,8 @@ var _ interface {
 type provider struct {
 	options Options
 	kube    kube.Connector
-	configs memo[aws.Config] // By region.
-	scopes  memo[*scope]
+	configs memo.Memo[aws.Config] // By region.
+	scopes  memo.Memo[*scope]
 }
 
 // Scope is the role and the region: what shares credentials and rate limits.

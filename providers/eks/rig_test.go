@@ -181,7 +181,7 @@ func (r *rig) run(task providers.Task) *providers.Error {
 		return failure
 	}
 	if !paced(task.Step) {
-		return r.follow(task, progress, err)
+		return r.Follow(task, progress, err)
 	}
 	check(r.T, err)
 	asked := task.Target
@@ -217,7 +217,7 @@ func (r *rig) note(asked providers.Target, task providers.Task, next schema.Oper
 		r.begun = append(r.begun, time.Now())
 	}
 	if next.Roll.Phase != task.Operation.Roll.Phase && next.Roll.Phase == "Rolling" {
-		steps := sequence(asked, r.observe(asked)).Steps
+		steps := sequence(asked, r.Read(asked)).Steps
 		if len(steps) == 0 || steps[0].Key() != task.Step.Key() || slices.ContainsFunc(steps, func(s schema.Step) bool { return s.Action == schema.ScaleDown }) {
 			r.Errorf("amid %s, the steps are %+v", task.Step, steps)
 		}

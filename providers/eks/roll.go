@@ -12,6 +12,7 @@ import (
 
 	"sluice/providers"
 	"sluice/providers/internal/batch"
+	"sluice/providers/internal/fault"
 	"sluice/providers/internal/kube"
 	"sluice/schema"
 )
@@ -165,11 +166,11 @@ func (r *roll) since(stamp string) time.Duration {
 
 // result makes a failure of what AWS would refuse again, and a wait of the rest.
 func result(done bool, err error) (batch.Result, error) {
-	cause, known := errors.AsType[*fault](err)
+	cause, known := errors.AsType[*fault.Error](err)
 	switch {
-	case known && cause.kind == refused:
-		return batch.Result{Failure: cause.public()}, nil
-	case known && cause.reason == "ResourceInUseException", errors.Is(err, kube.ErrChanged):
+	case known && cause.Kind == fault.Refused:
+		return batch.Result{Failure: cause.Public()}, nil
+	case known && cause.Reason == "ResourceInUseException", errors.Is(err, kube.ErrChanged):
 		done, err = false, nil // Our own last change is still running, or a kubelet has just reported.
 	}
 	return batch.Result{Done: done, After: 2 * time.Second}, err

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sluice/providers/internal/batch"
+	"sluice/providers/internal/fault"
 	"sluice/providers/internal/kube"
 	"sluice/schema"
 )
@@ -103,7 +104,7 @@ func (r *roll) confirm(ctx context.Context, b batch.Batch, _ *corev1.Node) (batc
 		return result(true, nil)
 	}
 	if r.since(b.Notes[noteGrown]) >= batch.DefaultTimeout {
-		return result(false, &fault{refused, "NewNodesLost", "nodes that were to take over from this batch have gone or are not Ready: see why, then retry"})
+		return result(false, fault.New(fault.Refused, "NewNodesLost", "nodes that were to take over from this batch have gone or are not Ready: see why, then retry"))
 	}
 	return batch.Result{WaitingFor: []schema.Wait{{Reason: "NewNodes", Subject: r.step.Pool, Message: "waiting for lost nodes to be replaced"}}}, nil
 }
@@ -194,7 +195,7 @@ func (r *roll) end(ctx context.Context, b batch.Batch, outcome batch.Outcome) (b
 	case done && outcome == batch.Completed && len(strangers) > 0:
 		err = notJoined(strangers)
 	case !done && r.since(b.Notes[noteEnding]) > endTimeout:
-		err = &fault{refused, "NotRestored", fmt.Sprintf("pool %s was not back at its own bounds, without its emptied groups, within %s: see its groups in AWS", r.step.Pool, endTimeout)}
+		err = fault.New(fault.Refused, "NotRestored", fmt.Sprintf("pool %s was not back at its own bounds, without its emptied groups, within %s: see its groups in AWS", r.step.Pool, endTimeout))
 	}
 	return result(done, err)
 }

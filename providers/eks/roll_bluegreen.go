@@ -13,6 +13,7 @@ import (
 
 	"sluice/providers"
 	"sluice/providers/internal/batch"
+	"sluice/providers/internal/fault"
 	"sluice/schema"
 )
 
@@ -68,8 +69,8 @@ func (b *blueGreen) successor(ctx context.Context, s surge) (group, bool, error)
 	return g, true, nil
 }
 
-func groupFailure(reason string, g group) *fault {
-	return &fault{refused, reason, strings.Join(append([]string{"EKS reports group " + g.id() + " as " + string(g.live.Status)}, groupIssues(g.live)...), ": ")}
+func groupFailure(reason string, g group) *fault.Error {
+	return fault.New(fault.Refused, reason, strings.Join(append([]string{"EKS reports group " + g.id() + " as " + string(g.live.Status)}, groupIssues(g.live)...), ": "))
 }
 
 func (b *blueGreen) supply(ctx context.Context, s surge, more int32) (bool, error) {
@@ -111,7 +112,7 @@ func (b *blueGreen) resize(ctx context.Context, sizes map[string]size) (bool, er
 			ClusterName: &b.name, NodegroupName: g.live.NodegroupName,
 			ScalingConfig: &types.NodegroupScalingConfig{MinSize: &to.min, MaxSize: &to.max, DesiredSize: &to.nodes},
 		})
-		if cause, known := errors.AsType[*fault](err); known && cause.kind == refused {
+		if cause, known := errors.AsType[*fault.Error](err); known && cause.Kind == fault.Refused {
 			return false, err
 		} else if err != nil {
 			waiting = err

@@ -13,6 +13,7 @@ import (
 
 	"sluice/providers"
 	"sluice/providers/internal/batch"
+	"sluice/providers/internal/fault"
 	"sluice/schema"
 )
 
@@ -39,9 +40,9 @@ func (c cluster) planScalingRoll(ctx context.Context, task providers.Task, contr
 	case err != nil:
 		return nil, err
 	case pool.EKS.Unsupported != "":
-		return nil, stale("Auto Scaling group %s %s", s.name(), pool.EKS.Unsupported)
-	case task.Step.Action == schema.ReplaceNodes && len(poolValues(pool).pending(task.Step.Changes)) == 0:
-		return nil, stale("pool %s runs such a launch template already", task.Step.Pool)
+		return nil, fault.Stale("Auto Scaling group %s %s", s.name(), pool.EKS.Unsupported)
+	case task.Step.Action == schema.ReplaceNodes && len(poolValues(pool).Pending(task.Step.Changes)) == 0:
+		return nil, fault.Stale("pool %s runs such a launch template already", task.Step.Pool)
 	}
 	if err := checkJoined([]scalingGroup{s}, nodes); err != nil {
 		return nil, err
@@ -63,10 +64,10 @@ func (c cluster) planScalingRoll(ctx context.Context, task providers.Task, contr
 	to, err := c.readLaunch(ctx, templateIn(notes, noteTemplate))
 	switch {
 	case err != nil:
-	case to.data == nil && handsOver(spec):
-		err = busy("the new version of launch template " + next.template.Name + " is not readable yet")
-	case to.data == nil:
-		err = &fault{refused, "NoTemplateVersion", fmt.Sprintf("launch template %s has no version %d: correct eks.launchTemplate.version", next.template.Name, version)}
+	case !to.exists() && handsOver(spec):
+		err = fault.Busy("the new version of launch template " + next.template.Name + " is not readable yet")
+	case !to.exists():
+		err = fault.New(fault.Refused, "NoTemplateVersion", fmt.Sprintf("launch template %s has no version %d: correct eks.launchTemplate.version", next.template.Name, version))
 	default:
 		err = checkImage(to.image, pool, controlPlane)
 	}
@@ -76,8 +77,8 @@ func (c cluster) planScalingRoll(ctx context.Context, task providers.Task, contr
 // checkImage keeps new nodes between the pool's oldest and the control plane.
 func checkImage(image ami, pool schema.ObservedPool, controlPlane schema.Version) error {
 	if image.minor.Compare(controlPlane) > 0 || image.minor.Compare(pool.Version) < 0 {
-		return &fault{refused, "NodeImageMismatch", fmt.Sprintf("image %s is for %s, while the pool is at %s and the control plane at %s: name one for the control plane's version",
-			image.id, image.minor, pool.Version, controlPlane)}
+		return fault.New(fault.Refused, "NodeImageMismatch", fmt.Sprintf("image %s is for %s, while the pool is at %s and the control plane at %s: name one for the control plane's version",
+			image.id, image.minor, pool.Version, controlPlane))
 	}
 	return nil
 }
@@ -168,7 +169,7 @@ func (r *scalingRoll) outdated(_ scalingGroup, i asgtypes.Instance) bool {
 }
 
 func (r *scalingRoll) fits(l launch) bool {
-	return l.data != nil && l.digest == r.to.digest && (r.notes[notePinned] == "" || l.template == r.to.template)
+	return l.exists() && l.digest == r.to.digest && (r.notes[notePinned] == "" || l.template == r.to.template)
 }
 
 func (r *scalingRoll) supply(ctx context.Context, s surge, more int32) (bool, error) {

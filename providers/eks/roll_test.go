@@ -60,7 +60,7 @@ func (r *rig) wantFailure(task providers.Task, reason string) {
 // take runs the next step, which must not fail.
 func (r *rig) take(spec string) {
 	r.Helper()
-	if failure := r.run(r.claim(spec)); failure != nil {
+	if failure := r.run(r.Claim(spec)); failure != nil {
 		r.Fatal(failure)
 	}
 }
@@ -85,13 +85,13 @@ func TestPacedRoll(t *testing.T) {
 	forBothKinds(t, func(t *testing.T, kind pacedKind) {
 		inRig(t, kind.seed, func(r *rig) {
 			spec := kind.spec("1.33", "new")
-			step := r.claim(spec).Step
+			step := r.Claim(spec).Step
 			want := schema.Pacing{BatchSize: "2", Pause: "15m", DrainTimeout: "30m", MinReady: "30s", Strategy: schema.Strategy(kind.strategy)}
 			if *step.Pacing != want || step.Nodes != 5 {
 				r.Errorf("%d nodes at %+v", step.Nodes, step.Pacing)
 			}
 			r.steer = r.checkGuarded
-			r.converge(spec, r.run)
+			r.Converge(spec, r.run)
 			r.checkUpgraded()
 			if len(r.begun) != 3 || r.count("TerminateInstanceInAutoScalingGroup") != 5 || r.count("CreateLaunchTemplateVersion") != 1 {
 				r.Fatalf("%d batches, with %v", len(r.begun), r.cloud.Calls())
@@ -101,7 +101,7 @@ func TestPacedRoll(t *testing.T) {
 					r.Errorf("paused for %s", pause)
 				}
 			}
-			if pools := sortedKeys(r.observe(target(r.T, spec)).NodePools); !slices.Equal(pools, []string{"a"}) {
+			if pools := sortedKeys(r.Read(target(r.T, spec)).NodePools); !slices.Equal(pools, []string{"a"}) {
 				r.Errorf("the pools are %v", pools)
 			}
 		})
@@ -115,7 +115,7 @@ func TestPacedRollSurvivesACrashAfterEveryWrite(t *testing.T) {
 		for crashAt, crashed := 1, true; crashed && !t.Failed(); crashAt++ {
 			inRig(t, kind.seed, func(r *rig) {
 				r.crashAt = crashAt
-				r.converge(kind.spec("1.33", "new"), r.run)
+				r.Converge(kind.spec("1.33", "new"), r.run)
 				r.checkUpgraded()
 				if r.count("TerminateInstanceInAutoScalingGroup") != 5 || r.count("CreateLaunchTemplateVersion") != 1 || r.count("CreateNodegroup") > 1 || r.Failed() {
 					r.Errorf("after a crash at write %d: %v", crashAt, r.cloud.Calls())
@@ -145,7 +145,7 @@ func TestRevertReplacesOnlyWhatTheRollReached(t *testing.T) {
 				r.take(kind.spec("1.33", "new"))
 				r.checkReleased()
 				r.steer = nil
-				r.converge(kind.spec("1.33", "old"), r.run)
+				r.Converge(kind.spec("1.33", "old"), r.run)
 				r.checkWhole()
 				if got := r.count("TerminateInstanceInAutoScalingGroup"); got != 4*batches {
 					r.Errorf("%d terminations for %d batches there and back", got, batches)
@@ -162,7 +162,7 @@ func TestStoppedRollLeavesOnePoolAndResumes(t *testing.T) {
 			r.take(kind.spec("1.33", "old"))
 			r.steer = nil
 			pinned := kind.spec("1.32", "old")
-			pool := r.observe(target(r.T, pinned)).NodePools["a"]
+			pool := r.Read(target(r.T, pinned)).NodePools["a"]
 			if pool.Version != "1.32" || pool.Min != 4 || pool.Max != 5 || pool.Nodes != 5 {
 				r.Errorf("the pool reads as %s", schema.ValueOf(pool))
 			}
@@ -170,8 +170,8 @@ func TestStoppedRollLeavesOnePoolAndResumes(t *testing.T) {
 			for range max(len(pool.EKS.Groups), 1) {
 				r.take(retagged)
 			}
-			r.converge(retagged, r.run)
-			r.converge(strings.Replace(retagged, "1.32", "1.33", 1), r.run)
+			r.Converge(retagged, r.run)
+			r.Converge(strings.Replace(retagged, "1.32", "1.33", 1), r.run)
 			r.checkUpgraded()
 			if got := r.count("TerminateInstanceInAutoScalingGroup"); got != 5 {
 				r.Errorf("%d terminations", got)
@@ -183,14 +183,14 @@ func TestStoppedRollLeavesOnePoolAndResumes(t *testing.T) {
 func TestLostStatusResumesFromTheCloud(t *testing.T) {
 	forBothKinds(t, func(t *testing.T, kind pacedKind) {
 		inRig(t, kind.seed, func(r *rig) {
-			task := r.claim(kind.spec("1.33", "new"))
+			task := r.Claim(kind.spec("1.33", "new"))
 			progress, err := r.Start(r.Context(), task)
 			for task.Course = providers.Proceed; err == nil && progress.Operation.Roll.Phase != "Rolling"; r.sleep(time.Minute) {
 				task.Operation = progress.Operation
 				progress, err = r.Advance(r.Context(), task)
 			}
 			check(r.T, err)
-			r.converge(kind.spec("1.33", "new"), r.run)
+			r.Converge(kind.spec("1.33", "new"), r.run)
 			r.checkUpgraded()
 		})
 	})
@@ -200,7 +200,7 @@ func TestNodesThatNeverJoinAreTakenAway(t *testing.T) {
 	forBothKinds(t, func(t *testing.T, kind pacedKind) {
 		inRig(t, kind.seed, func(r *rig) {
 			r.joinless = true
-			r.wantFailure(r.claim(kind.spec("1.33", "new")), "NewNodesNotReady")
+			r.wantFailure(r.Claim(kind.spec("1.33", "new")), "NewNodesNotReady")
 			r.checkWhole()
 			if g, ok := r.state().AutoScalingGroups["asg"]; ok && g.TemplateVersion != "1" {
 				r.Errorf("the group still launches version %s", g.TemplateVersion)
@@ -222,7 +222,7 @@ func TestAnEarlierBatchsNodeOutlastsThoseThatNeverJoin(t *testing.T) {
 					}
 					return providers.Proceed
 				}
-				r.wantFailure(r.claim(kind.spec("1.33", "new")), "NewNodesNotReady")
+				r.wantFailure(r.Claim(kind.spec("1.33", "new")), "NewNodesNotReady")
 				if r.checkReleased(); len(r.nodes()) != 5 {
 					r.Errorf("%d nodes", len(r.nodes()))
 				}
@@ -235,7 +235,7 @@ func TestGroupIsPutBackThoughItsNewInstancesCannotBeTerminated(t *testing.T) {
 	inRig(t, selfManaged.seed, func(r *rig) {
 		r.joinless = true
 		r.inject(sandbox.Fault{Kind: sandbox.Denied, Operation: "TerminateInstanceInAutoScalingGroup"})
-		failure := r.run(r.claim(selfManaged.spec("1.33", "new")))
+		failure := r.run(r.Claim(selfManaged.spec("1.33", "new")))
 		if failure == nil || failure.Reason != "NewNodesNotReady" || !strings.Contains(failure.Message, "stayed in service; ") {
 			r.Errorf("got %v, want the refusal too", failure)
 		}
@@ -250,7 +250,7 @@ func TestHeldDrainFailsAndARetryUsesItsNodes(t *testing.T) {
 		inRig(t, kind.seed, func(r *rig) {
 			r.held = true
 			for range 2 {
-				r.wantFailure(r.claim(kind.spec("1.33", "new")), "DrainTimeout")
+				r.wantFailure(r.Claim(kind.spec("1.33", "new")), "DrainTimeout")
 				if r.checkReleased(); len(r.nodes()) != 7 {
 					r.Errorf("%d nodes", len(r.nodes()))
 				}
@@ -266,7 +266,7 @@ func TestRefusedTerminationPutsNodesBack(t *testing.T) {
 	forBothKinds(t, func(t *testing.T, kind pacedKind) {
 		inRig(t, kind.seed, func(r *rig) {
 			r.inject(sandbox.Fault{Kind: sandbox.Denied, Operation: "TerminateInstanceInAutoScalingGroup"})
-			r.wantFailure(r.claim(kind.spec("1.33", "new")), "AccessDenied")
+			r.wantFailure(r.Claim(kind.spec("1.33", "new")), "AccessDenied")
 			r.checkReleased()
 		})
 	})
@@ -287,7 +287,7 @@ func TestNodesAddedDuringAPauseAreKept(t *testing.T) {
 				}
 				return providers.Proceed
 			}
-			r.converge(strings.Replace(kind.spec("1.33", "new"), "size: {min: 4, max: 5, desired: 5}, ", "", 1), r.run)
+			r.Converge(strings.Replace(kind.spec("1.33", "new"), "size: {min: 4, max: 5, desired: 5}, ", "", 1), r.run)
 			if r.sleep(time.Minute); len(r.nodes()) != 6 {
 				r.Errorf("%d nodes", len(r.nodes()))
 			}
@@ -298,7 +298,7 @@ func TestNodesAddedDuringAPauseAreKept(t *testing.T) {
 func TestForceGetsPastABudget(t *testing.T) {
 	inRig(t, selfManaged.seed, func(r *rig) {
 		r.held = true
-		r.converge(selfManaged.spec("1.33", "new", "force: true"), r.run)
+		r.Converge(selfManaged.spec("1.33", "new", "force: true"), r.run)
 		if r.checkUpgraded(); r.ended[0].Sub(r.begun[0]) < forceAfter {
 			r.Errorf("the budget got only %s", r.ended[0].Sub(r.begun[0]))
 		}
@@ -315,7 +315,7 @@ func TestPacedRollOutlastsFaults(t *testing.T) {
 				} {
 					r.inject(sandbox.Fault{Kind: fault, Operation: operation, Times: 2})
 				}
-				r.converge(kind.spec("1.33", "new"), r.run)
+				r.Converge(kind.spec("1.33", "new"), r.run)
 				r.checkUpgraded()
 			})
 		}
@@ -328,7 +328,7 @@ func TestAnotherClustersNodesStartNothing(t *testing.T) {
 			for _, node := range r.nodes() {
 				check(r.T, r.client.Tracker().Delete(nodeResource, "", node.Name))
 			}
-			if r.wantFailure(r.claim(kind.spec("1.33", "new")), "NodesNotFound"); len(r.cloud.Writes()) > 0 {
+			if r.wantFailure(r.Claim(kind.spec("1.33", "new")), "NodesNotFound"); len(r.cloud.Writes()) > 0 {
 				r.Errorf("wrote %+v", r.cloud.Writes())
 			}
 		})
@@ -339,7 +339,7 @@ func TestEmptyPoolIsUpgradedWithoutABatch(t *testing.T) {
 	forBothKinds(t, func(t *testing.T, kind pacedKind) {
 		empty := strings.NewReplacer("min: 4", "min: 0", "desired: 5", "desired: 0")
 		inRig(t, empty.Replace(kind.seed), func(r *rig) {
-			if r.converge(empty.Replace(kind.spec("1.33", "new")), r.run); len(r.begun)+len(r.instances()) > 0 {
+			if r.Converge(empty.Replace(kind.spec("1.33", "new")), r.run); len(r.begun)+len(r.instances()) > 0 {
 				r.Errorf("%d batches left %v", len(r.begun), r.instances())
 			}
 		})
@@ -350,11 +350,11 @@ func TestNoNewerImageDisturbsNoNode(t *testing.T) {
 	forBothKinds(t, func(t *testing.T, kind pacedKind) {
 		inRig(t, kind.level().seed, func(r *rig) {
 			spec := strings.Replace(kind.spec("1.33", "old"), "upgrade:", `nodeImage: {releasedAfter: "2027-01-01"}, upgrade:`, 1)
-			r.wantFailure(r.claim(spec), "NoNewerImage")
+			r.wantFailure(r.Claim(spec), "NoNewerImage")
 			r.checkWhole()
 			check(r.T, r.cloud.EKS().PublishRelease("1.33.6-20270105"))
 			r.sleep(time.Hour)
-			r.converge(spec, r.run)
+			r.Converge(spec, r.run)
 			r.checkWhole()
 		})
 	})
@@ -363,7 +363,7 @@ func TestNoNewerImageDisturbsNoNode(t *testing.T) {
 func TestFailedSuccessorIsDeleted(t *testing.T) {
 	inRig(t, managed.seed, func(r *rig) {
 		r.inject(sandbox.Fault{Kind: sandbox.UpdateFails, Operation: "CreateNodegroup", Code: "Ec2SubnetInvalidConfiguration"})
-		r.wantFailure(r.claim(managed.spec("1.33", "new")), "CreateFailed")
+		r.wantFailure(r.Claim(managed.spec("1.33", "new")), "CreateFailed")
 		r.checkWhole()
 	})
 }
@@ -372,7 +372,7 @@ func TestSuccessorIsManagedAsThePool(t *testing.T) {
 	inRig(t, `version: "1.32", groups: [{name: a, sshKey: ops, diskSize: 50, instanceTypes: [m5.large, m5a.large], labels: {tier: web},
 		taints: [{key: gpu, effect: NO_SCHEDULE}]}]`, func(r *rig) {
 		const settings = `instanceType: "m5.large,m5a.large", taints: [{key: gpu, effect: NoSchedule}], eks: {sshKey: ops, diskSize: 50}`
-		r.converge(`version: "1.34", nodePools: {a: {labels: {tier: web}, upgrade: {strategy: BlueGreen}, `+settings+`}}`, r.run)
+		r.Converge(`version: "1.34", nodePools: {a: {labels: {tier: web}, upgrade: {strategy: BlueGreen}, `+settings+`}}`, r.run)
 		if groups := sortedKeys(r.state().Groups); len(groups) != 1 || !succeeds(groups[0], "a") || r.count("CreateNodegroup") != 2 {
 			r.Fatalf("the groups are %v", groups)
 		}
@@ -381,10 +381,10 @@ func TestSuccessorIsManagedAsThePool(t *testing.T) {
 			_, err := r.Start(r.Context(), task)
 			check(r.T, err)
 			progress, err := r.Find(r.Context(), task)
-			return r.follow(task, progress, err)
+			return r.Follow(task, progress, err)
 		}
-		r.converge(`version: "1.35", nodePools: {a: {labels: {tier: api}, size: {max: 9}, `+settings+`}}`, findAgain)
-		if r.converge(`nodePools: {a: {absent: true}}`, findAgain); len(r.state().Groups) > 0 {
+		r.Converge(`version: "1.35", nodePools: {a: {labels: {tier: api}, size: {max: 9}, `+settings+`}}`, findAgain)
+		if r.Converge(`nodePools: {a: {absent: true}}`, findAgain); len(r.state().Groups) > 0 {
 			r.Errorf("left: %v", r.state().Groups)
 		}
 	})
@@ -392,7 +392,7 @@ func TestSuccessorIsManagedAsThePool(t *testing.T) {
 
 func TestCopiedTagMakesNoSuccessor(t *testing.T) {
 	inWorld(t, `groups: [{name: a}, {name: a-abcdef}, {name: b, tags: {sluice.dev/pool: a}}]`, func(w *world) {
-		if pools := sortedKeys(w.observe(target(w.T, "")).NodePools); len(pools) != 3 {
+		if pools := sortedKeys(w.Read(target(w.T, "")).NodePools); len(pools) != 3 {
 			w.Errorf("the pools are %v", pools)
 		}
 	})
@@ -410,7 +410,7 @@ func TestSelfManagedVariants(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			inRig(t, `version: "1.33", autoScalingGroups: [{name: asg, `+c.seed+`}]`, func(r *rig) {
-				r.converge(c.cluster+fmt.Sprintf(pool, c.pool, c.eks), r.run)
+				r.Converge(c.cluster+fmt.Sprintf(pool, c.pool, c.eks), r.run)
 				if got := string(schema.ValueOf(r.state().AutoScalingGroups["asg"])); !strings.Contains(got, c.want) {
 					r.Errorf("got %s, want %s", got, c.want)
 				}
@@ -422,8 +422,8 @@ func TestSelfManagedVariants(t *testing.T) {
 func TestPinnedTemplateVersionAddsNone(t *testing.T) {
 	inRig(t, `autoScalingGroups: [{name: asg, template: {name: shared}}, {name: other, size: {max: 1}, template: {name: shared, sshKey: ops}}]`, func(r *rig) {
 		const spec = `nodePools: {a: {eks: {autoScalingGroup: asg, launchTemplate: {version: %d}}}}`
-		r.wantFailure(r.claim(fmt.Sprintf(spec, 9)), "NoTemplateVersion")
-		r.converge(fmt.Sprintf(spec, 2), r.run)
+		r.wantFailure(r.Claim(fmt.Sprintf(spec, 9)), "NoTemplateVersion")
+		r.Converge(fmt.Sprintf(spec, 2), r.run)
 		if r.count("CreateLaunchTemplateVersion") != 0 || r.count("TerminateInstanceInAutoScalingGroup") != 2 {
 			r.Errorf("calls: %v", r.cloud.Calls())
 		}

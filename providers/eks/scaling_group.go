@@ -10,6 +10,8 @@ import (
 	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
 	"sluice/providers"
+	"sluice/providers/internal/diff"
+	"sluice/providers/internal/fault"
 	"sluice/schema"
 )
 
@@ -110,19 +112,19 @@ func (c cluster) configureScalingGroup(ctx context.Context, step schema.Step, na
 	}
 	now := s.size()
 	pool := schema.ObservedPool{Min: now.min, Max: now.max, Nodes: now.nodes, Tags: userTags(s.tags())}
-	changes := poolValues(pool).pending(step.Changes)
+	changes := poolValues(pool).Pending(step.Changes)
 	if len(changes) == 0 {
-		return providers.Progress{}, stale("pool %s has these settings already", step.Pool)
+		return providers.Progress{}, fault.Stale("pool %s has these settings already", step.Pool)
 	}
 	if put, removed := keyChanges(changes, fieldTags); len(put)+len(removed) > 0 {
 		return providers.Progress{Done: true}, c.tagScalingGroup(ctx, s, put, removed...)
 	}
 	if resize(pool, changes).nodes < pool.Nodes && step.Action != schema.ScaleDown {
-		return providers.Progress{}, stale("pool %s has grown, so this size would take nodes away", step.Pool)
+		return providers.Progress{}, fault.Stale("pool %s has grown, so this size would take nodes away", step.Pool)
 	}
 	_, err = write(ctx, c, c.autoscaling.UpdateAutoScalingGroup, &autoscaling.UpdateAutoScalingGroupInput{
 		AutoScalingGroupName: &name,
-		MinSize:              wanted[int32](changes, fieldMin), MaxSize: wanted[int32](changes, fieldMax), DesiredCapacity: wanted[int32](changes, fieldDesired),
+		MinSize:              diff.Wanted[int32](changes, fieldMin), MaxSize: diff.Wanted[int32](changes, fieldMax), DesiredCapacity: diff.Wanted[int32](changes, fieldDesired),
 	})
 	return providers.Progress{Done: true}, err
 }

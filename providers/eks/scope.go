@@ -21,7 +21,9 @@ import (
 
 	"sluice/providers"
 	"sluice/providers/internal/endpoint"
+	"sluice/providers/internal/fault"
 	"sluice/providers/internal/kube"
+	"sluice/providers/internal/memo"
 )
 
 const (
@@ -44,24 +46,24 @@ type scope struct {
 	slots       chan struct{}
 	pace        pace
 
-	templates     memo[templateReading] // By group, template and version, which never change.
-	launches      memo[launch]          // By template and version.
-	images        memo[ami]             // By id.
-	imageLists    memo[[]ami]           // By owner and name.
-	addonDefaults memo[string]          // By add-on and minor.
+	templates     memo.Memo[templateReading] // By group, template and version, which never change.
+	launches      memo.Memo[launch]          // By template and version.
+	images        memo.Memo[ami]             // By id.
+	imageLists    memo.Memo[[]ami]           // By owner and name.
+	addonDefaults memo.Memo[string]          // By add-on and minor.
 
 	// What preflight checks read.
-	offers    memo[outcome[map[string]types.ClusterVersionInformation]]
-	builds    memo[outcome[[]string]]               // By add-on and minor.
-	insights  memo[outcome[[]types.InsightSummary]] // By cluster.
-	installed memo[outcome[map[string]string]]      // By cluster.
+	offers    memo.Memo[map[string]types.ClusterVersionInformation]
+	builds    memo.Memo[[]string]               // By add-on and minor.
+	insights  memo.Memo[[]types.InsightSummary] // By cluster.
+	installed memo.Memo[map[string]string]      // By cluster.
 }
 
 // connect returns the target's cluster, with credentials known to be at hand.
 func (p *provider) connect(ctx context.Context, target providers.Target) (cluster, error) {
 	address := target.Spec.EKS
-	s, err := p.scopes.get(p.Scope(target), func() (*scope, error) {
-		cfg, err := p.configs.get(address.Region, func() (aws.Config, error) { return p.options.load(ctx, address.Region) })
+	s, err := p.scopes.Get(ctx, p.Scope(target), func() (*scope, error) {
+		cfg, err := p.configs.Get(ctx, address.Region, func() (aws.Config, error) { return p.options.load(ctx, address.Region) })
 		if err != nil {
 			return nil, err
 		}
@@ -106,11 +108,13 @@ func newScope(cfg aws.Config, role string, attempts int, connector kube.Connecto
 		credentials:   cfg.Credentials,
 		attempts:      attempts,
 		slots:         make(chan struct{}, concurrency),
-		imageLists:    memo[[]ami]{lifetime: time.Minute},
-		addonDefaults: memo[string]{lifetime: time.Hour},
+		imageLists:    memo.Memo[[]ami]{Life: time.Minute},
+		addonDefaults: memo.Memo[string]{Life: time.Hour},
 	}
-	s.offers.lifetime, s.builds.lifetime = catalogueLife, catalogueLife
-	s.insights.lifetime, s.installed.lifetime = findingLife, findingLife
+	s.offers.Life, s.builds.Life = catalogueLife, catalogueLife
+	s.insights.Life, s.installed.Life = findingLife, findingLife
+	// Every cluster, or every step of one, would get the same refusal.
+	s.offers.Keeps, s.builds.Keeps, s.insights.Keeps, s.installed.Keeps = fault.IsRefusal, fault.IsRefusal, fault.IsRefusal, fault.IsRefusal
 	return s
 }
 
@@ -130,7 +134,7 @@ func (o Options) load(ctx context.Context, region string) (aws.Config, error) {
 		var err error
 		cfg, err = config.LoadDefaultConfig(ctx, config.WithRegion(region), config.WithHTTPClient(pooled), config.WithBaseEndpoint(o.Endpoint))
 		if err != nil {
-			return cfg, &fault{kind: unavailable, reason: "InvalidConfiguration", message: "the AWS configuration cannot be loaded: " + scrub(err.Error())}
+			return cfg, fault.New(fault.Unavailable, "InvalidConfiguration", "the AWS configuration cannot be loaded: "+scrub(err.Error()))
 		}
 	}
 	if o.Endpoint != "" {
@@ -173,7 +177,7 @@ func checkEndpoint(endpoint *string) error {
 	}
 	address, err := url.Parse(*endpoint)
 	if err != nil || address.Host == "" {
-		return &fault{kind: unavailable, reason: "InvalidConfiguration", message: "the AWS endpoint is not a URL: write it as https://host"}
+		return fault.New(fault.Unavailable, "InvalidConfiguration", "the AWS endpoint is not a URL: write it as https://host")
 	}
 	return checkURL(address)
 }
@@ -183,5 +187,5 @@ func checkURL(address *url.URL) error {
 		return nil
 	}
 	message := "credentials are not sent over plain HTTP to " + address.Hostname() + ": use https, or a loopback address"
-	return &fault{kind: unavailable, reason: "InsecureEndpoint", message: message}
+	return fault.New(fault.Unavailable, "InsecureEndpoint", message)
 }

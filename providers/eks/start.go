@@ -10,6 +10,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
 	"sluice/providers"
+	"sluice/providers/internal/diff"
+	"sluice/providers/internal/fault"
 	"sluice/schema"
 )
 
@@ -20,18 +22,16 @@ func (p *provider) Start(ctx context.Context, task providers.Task) (providers.Pr
 	if err == nil {
 		progress, err = c.start(ctx, task)
 	}
-	var cause *fault
+	cause, explained := errors.AsType[*fault.Error](err)
 	switch {
 	case err == nil:
 		return progress, nil
-	case !errors.As(err, &cause):
+	case !explained:
 		return providers.Progress{}, err
 	case notFound(cause):
-		return providers.Progress{}, stale("%s", cause.message)
-	case cause.kind == refused:
-		return providers.Progress{}, cause.public()
+		return providers.Progress{}, fault.Stale("%s", cause.Message)
 	}
-	return providers.Progress{}, busy(cause.Error())
+	return providers.Progress{}, cause.NotSent()
 }
 
 func (c cluster) start(ctx context.Context, task providers.Task) (providers.Progress, error) {
@@ -60,7 +60,7 @@ func (c cluster) start(ctx context.Context, task providers.Task) (providers.Prog
 	case step.Action == schema.UpdatePool, step.Action == schema.ScaleDown, step.Action == schema.EvictByTaint:
 		return c.configureGroup(ctx, task)
 	}
-	return providers.Progress{}, &fault{refused, "UnknownAction", "the EKS provider has no step " + string(task.Step.Action)}
+	return providers.Progress{}, fault.New(fault.Refused, "UnknownAction", "the EKS provider has no step "+string(task.Step.Action))
 }
 
 // idleCluster reads the control plane alone, and fails if it is busy.
@@ -71,7 +71,7 @@ func (c cluster) idleCluster(ctx context.Context) (schema.Observed, error) {
 	}
 	observed := observedCluster(live)
 	if observed.Busy != "" {
-		return observed, busy(observed.Busy)
+		return observed, fault.Busy(observed.Busy)
 	}
 	return observed, nil
 }
@@ -83,7 +83,7 @@ func (c cluster) idleClusterAndPools(ctx context.Context) (schema.Observed, erro
 		err = c.observePools(ctx, schema.ClusterSpec{}, &observed)
 	}
 	if err == nil && observed.Busy != "" {
-		err = busy(observed.Busy)
+		err = fault.Busy(observed.Busy)
 	}
 	return observed, err
 }
@@ -98,14 +98,14 @@ func (c cluster) upgradeControlPlane(ctx context.Context, task providers.Task) (
 	}
 	minor := observed.Version.Minor()
 	if string(minor) != task.Step.From || string(minor.NextMinor()) != task.Step.To {
-		return providers.Progress{}, stale("the control plane is at %s", minor)
+		return providers.Progress{}, fault.Stale("the control plane is at %s", minor)
 	}
 	if observed.Unhealthy != "" {
-		return providers.Progress{}, stale("the control plane is %s", observed.Unhealthy)
+		return providers.Progress{}, fault.Stale("the control plane is %s", observed.Unhealthy)
 	}
 	for _, name := range sortedKeys(observed.NodePools) {
 		if version := observed.NodePools[name].Version; version.Compare(minor) < 0 {
-			return providers.Progress{}, stale("pool %s is at %s", name, version)
+			return providers.Progress{}, fault.Stale("pool %s is at %s", name, version)
 		}
 	}
 	in := &eks.UpdateClusterVersionInput{Name: &c.name, Version: &task.Step.To, ClientRequestToken: &task.Token}
@@ -118,21 +118,21 @@ func (c cluster) configure(ctx context.Context, task providers.Task) (providers.
 	if err != nil {
 		return providers.Progress{}, err
 	}
-	changes := clusterValues(observed).pending(task.Step.Changes)
+	changes := clusterValues(observed).Pending(task.Step.Changes)
 	in := &eks.UpdateClusterConfigInput{Name: &c.name, ClientRequestToken: &task.Token}
 	switch {
 	case len(changes) == 0:
-		return providers.Progress{}, stale("the cluster has these settings already")
+		return providers.Progress{}, fault.Stale("the cluster has these settings already")
 	case changes[0].Field() == fieldTags:
 		return c.retag(ctx, observed.ID, changes)
 	case changes[0].Field() == fieldLogging:
-		in.Logging = loggingRequest(decode[[]schema.EKSLogType](changes[0].Desired), observed.EKS.Logging)
+		in.Logging = loggingRequest(diff.Decode[[]schema.EKSLogType](changes[0].Desired), observed.EKS.Logging)
 	default:
 		// Both switches go together: the API's defaults for an omitted one would open the endpoint.
 		in.ResourcesVpcConfig = &types.VpcConfigRequest{
-			EndpointPublicAccess:  aws.Bool(observed.EKS.PublicEndpoint != (len(only(changes, fieldPublic)) > 0)),
-			EndpointPrivateAccess: aws.Bool(observed.EKS.PrivateEndpoint != (len(only(changes, fieldPrivate)) > 0)),
-			PublicAccessCidrs:     deref(wanted[[]string](changes, fieldPublicCIDRs)),
+			EndpointPublicAccess:  aws.Bool(observed.EKS.PublicEndpoint != (diff.Touches(changes, fieldPublic))),
+			EndpointPrivateAccess: aws.Bool(observed.EKS.PrivateEndpoint != (diff.Touches(changes, fieldPrivate))),
+			PublicAccessCidrs:     deref(diff.Wanted[[]string](changes, fieldPublicCIDRs)),
 		}
 		if vpc := in.ResourcesVpcConfig; *vpc.EndpointPublicAccess && vpc.PublicAccessCidrs == nil {
 			vpc.PublicAccessCidrs = observed.EKS.PublicCIDRs
@@ -178,9 +178,9 @@ func (c cluster) deleteCluster(ctx context.Context) (providers.Progress, error) 
 	case err != nil:
 		return providers.Progress{}, err
 	case len(observed.NodePools) > 0:
-		return providers.Progress{}, stale("the cluster has pool %s", sortedKeys(observed.NodePools)[0])
+		return providers.Progress{}, fault.Stale("the cluster has pool %s", sortedKeys(observed.NodePools)[0])
 	case observed.EKS.DeletionProtection:
-		return providers.Progress{}, stale("the cluster has deletion protection")
+		return providers.Progress{}, fault.Stale("the cluster has deletion protection")
 	}
 	_, err = write(ctx, c, c.eks.DeleteCluster, &eks.DeleteClusterInput{Name: &c.name})
 	return running(&observed.ID), err

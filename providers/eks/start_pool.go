@@ -10,6 +10,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
 	"sluice/providers"
+	"sluice/providers/internal/diff"
+	"sluice/providers/internal/fault"
 	"sluice/schema"
 )
 
@@ -20,13 +22,13 @@ func (c cluster) configureGroup(ctx context.Context, task providers.Task) (provi
 	if err != nil {
 		return providers.Progress{}, err
 	}
-	if len(groups) > 1 && len(only(step.Changes, fieldMin, fieldMax, fieldDesired)) > 0 {
-		return providers.Progress{}, stale("pool %s is in several groups", step.Pool)
+	if len(groups) > 1 && diff.Touches(step.Changes, fieldMin, fieldMax, fieldDesired) {
+		return providers.Progress{}, fault.Stale("pool %s is in several groups", step.Pool)
 	}
-	g := groups[max(slices.IndexFunc(groups, func(g group) bool { return len(poolValues(g.pool).pending(step.Changes)) > 0 }), 0)]
-	changes := poolValues(g.pool).pending(step.Changes)
+	g := groups[max(slices.IndexFunc(groups, func(g group) bool { return len(poolValues(g.pool).Pending(step.Changes)) > 0 }), 0)]
+	changes := poolValues(g.pool).Pending(step.Changes)
 	if len(changes) == 0 {
-		return providers.Progress{}, stale("pool %s has these settings already", step.Pool)
+		return providers.Progress{}, fault.Stale("pool %s has these settings already", step.Pool)
 	}
 	if changes[0].Field() == fieldTags {
 		return c.retag(ctx, aws.ToString(g.live.NodegroupArn), changes)
@@ -34,12 +36,12 @@ func (c cluster) configureGroup(ctx context.Context, task providers.Task) (provi
 	in := &eks.UpdateNodegroupConfigInput{
 		ClusterName: &c.name, NodegroupName: g.live.NodegroupName, ClientRequestToken: &task.Token, Taints: taintsRequest(g.pool, changes),
 	}
-	if len(only(changes, fieldMin, fieldMax, fieldDesired)) > 0 {
+	if diff.Touches(changes, fieldMin, fieldMax, fieldDesired) {
 		s := resize(g.pool, changes)
 		if s.nodes < g.pool.Nodes && step.Action != schema.ScaleDown {
-			return providers.Progress{}, stale("pool %s has grown, so this size would take nodes away", step.Pool)
+			return providers.Progress{}, fault.Stale("pool %s has grown, so this size would take nodes away", step.Pool)
 		}
-		in.ScalingConfig = &types.NodegroupScalingConfig{MinSize: wanted[int32](changes, fieldMin), MaxSize: wanted[int32](changes, fieldMax)}
+		in.ScalingConfig = &types.NodegroupScalingConfig{MinSize: diff.Wanted[int32](changes, fieldMin), MaxSize: diff.Wanted[int32](changes, fieldMax)}
 		if s.nodes != g.pool.Nodes {
 			in.ScalingConfig.DesiredSize = &s.nodes
 		}
@@ -47,7 +49,7 @@ func (c cluster) configureGroup(ctx context.Context, task providers.Task) (provi
 	if put, removed := keyChanges(changes, fieldLabels); len(put)+len(removed) > 0 {
 		in.Labels = &types.UpdateLabelsPayload{AddOrUpdateLabels: put, RemoveLabels: removed}
 	}
-	if batch := wanted[schema.Amount](changes, fieldBatchSize); batch != nil {
+	if batch := diff.Wanted[schema.Amount](changes, fieldBatchSize); batch != nil {
 		in.UpdateConfig = updateConfig(*batch)
 		in.UpdateConfig.UpdateStrategy = deref(g.live.UpdateConfig).UpdateStrategy
 	}
@@ -68,13 +70,13 @@ func taintRequest(taint schema.Taint) types.Taint {
 }
 
 func taintsRequest(pool schema.ObservedPool, changes []schema.Difference) *types.UpdateTaintsPayload {
-	if changes = only(changes, fieldTaints); len(changes) == 0 {
+	if changes = diff.Only(changes, fieldTaints); len(changes) == 0 {
 		return nil
 	}
 	payload := new(types.UpdateTaintsPayload)
 	for _, change := range changes {
 		if change.Desired != "" {
-			payload.AddOrUpdateTaints = append(payload.AddOrUpdateTaints, taintRequest(taintOf(change)))
+			payload.AddOrUpdateTaints = append(payload.AddOrUpdateTaints, taintRequest(diff.Taint(change)))
 			continue
 		}
 		for _, taint := range pool.Taints {
@@ -97,7 +99,7 @@ func (c cluster) rollGroup(ctx context.Context, task providers.Task) (providers.
 		return providers.Progress{}, err
 	}
 	if len(groups) > 1 {
-		return providers.Progress{}, stale("pool %s is in several groups", step.Pool)
+		return providers.Progress{}, fault.Stale("pool %s is in several groups", step.Pool)
 	}
 	g := groups[0]
 	version, release, err := rollTarget(step, spec, g.pool, controlPlane.Version.Minor())
@@ -109,7 +111,7 @@ func (c cluster) rollGroup(ctx context.Context, task providers.Task) (providers.
 		return providers.Progress{}, err
 	}
 	if template == nil && step.Action == schema.ReplaceNodes {
-		return providers.Progress{}, stale("pool %s runs such a launch template already", step.Pool)
+		return providers.Progress{}, fault.Stale("pool %s runs such a launch template already", step.Pool)
 	}
 	out, err := write(ctx, c, c.eks.UpdateNodegroupVersion, &eks.UpdateNodegroupVersionInput{
 		ClusterName: &c.name, NodegroupName: g.live.NodegroupName, ClientRequestToken: &task.Token,
@@ -126,19 +128,19 @@ func rollTarget(step schema.Step, spec schema.NodePool, pool schema.ObservedPool
 	case customAMI(pool) && step.Action == schema.ReplaceNodes:
 		return "", "", nil
 	case customAMI(pool):
-		return "", "", stale("pool %s runs a custom AMI", step.Pool)
+		return "", "", fault.Stale("pool %s runs a custom AMI", step.Pool)
 	case step.Action == schema.ReplaceNodes:
 		return own, pool.NodeImage, nil
 	case step.Action == schema.UpgradePool:
 		if string(own) != step.From || string(controlPlane) != step.To || controlPlane.Compare(own) <= 0 {
-			return "", "", stale("pool %s is at %s and the control plane at %s", step.Pool, own, controlPlane)
+			return "", "", fault.Stale("pool %s is at %s and the control plane at %s", step.Pool, own, controlPlane)
 		}
 		if release := exactImage(spec, pool.EKS.AMIType, controlPlane); !olderImage(release, pool) {
 			return controlPlane, release, nil
 		}
 		return controlPlane, "", nil
 	case pool.NodeImage != step.From, pool.NodeImage == step.To, olderImage(step.To, pool):
-		return "", "", stale("pool %s runs image %s", step.Pool, pool.NodeImage)
+		return "", "", fault.Stale("pool %s runs image %s", step.Pool, pool.NodeImage)
 	case step.To == latestImage:
 		return own, "", nil
 	}
@@ -147,7 +149,7 @@ func rollTarget(step schema.Step, spec schema.NodePool, pool schema.ObservedPool
 
 // rollTemplate returns the template version to roll to, or nil to keep the running one.
 func (c cluster) rollTemplate(ctx context.Context, task providers.Task, g group) (*types.LaunchTemplateSpecification, error) {
-	changes := poolValues(g.pool).pending(only(task.Step.Changes, templateFields...))
+	changes := poolValues(g.pool).Pending(diff.Only(task.Step.Changes, templateFields...))
 	if len(changes) == 0 {
 		return nil, nil
 	}
@@ -160,7 +162,7 @@ func (c cluster) rollTemplate(ctx context.Context, task providers.Task, g group)
 		}
 	}
 	if g.pool.EKS.LaunchTemplate == nil || version == 0 || version == template.Version {
-		return nil, stale("the launch template of pool %s is not as it was", g.name())
+		return nil, fault.Stale("the launch template of pool %s is not as it was", g.name())
 	}
 	return refer(template.ID, template.Name).at(version), nil
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"sluice/providers"
+	"sluice/providers/internal/diff"
 	"sluice/providers/sandbox"
 )
 
@@ -33,7 +34,7 @@ var life = []string{
 func TestLifeCycle(t *testing.T) {
 	inWorld(t, "", func(w *world) {
 		for _, spec := range life {
-			w.converge(spec, w.run)
+			w.Converge(spec, w.Perform)
 		}
 		if calls := w.cloud.Calls(); calls["DeleteLaunchTemplate"] != 2 || len(w.cloud.EKS().Clusters()) != 0 {
 			w.Errorf("something is left: %v", calls)
@@ -45,21 +46,21 @@ func TestFindRecognisesEveryStep(t *testing.T) {
 	for _, wait := range []time.Duration{0, time.Hour} {
 		inWorld(t, "", func(w *world) {
 			for _, spec := range life {
-				w.converge(spec, func(task providers.Task) *providers.Error {
+				w.Converge(spec, func(task providers.Task) *providers.Error {
 					lost := task
 					lost.Target.Spec = task.Target.Spec.Address()
 					if _, err := w.Find(w.Context(), lost); !errors.Is(err, providers.ErrNotStarted) {
 						w.Fatalf("%s, before its start: %v", task.Step, err)
 					}
-					if len(only(task.Step.Changes, fieldTags)) > 0 {
-						return w.run(task)
+					if diff.Touches(task.Step.Changes, fieldTags) {
+						return w.Perform(task)
 					}
 					_, err := w.Start(w.Context(), task)
 					check(w.T, err)
 					time.Sleep(wait)
 					w.restart()
 					progress, err := w.Find(w.Context(), lost)
-					return w.follow(task, progress, err)
+					return w.Follow(task, progress, err)
 				})
 			}
 		})
@@ -96,7 +97,7 @@ func TestStartSaysWhetherAnythingStarted(t *testing.T) {
 		"lost reply":              {upgrade, fault(sandbox.LostReply, "UpdateClusterVersion"), "unknown", 1},
 	} {
 		inWorld(t, seeded, func(w *world) {
-			task := w.claim(c.spec)
+			task := w.Claim(c.spec)
 			check(w.T, c.meanwhile(w))
 			_, err := w.Start(w.Context(), task)
 			var got string
@@ -120,19 +121,19 @@ func TestStartSaysWhetherAnythingStarted(t *testing.T) {
 func TestFailedRollNamesItsCauseAndForcePassesIt(t *testing.T) {
 	inWorld(t, seeded, func(w *world) {
 		w.inject(sandbox.Fault{Kind: sandbox.UpdateFails, Code: "PodEvictionFailure", ResourceIDs: []string{"node-7"}})
-		task := w.claim(`nodePools: {a: {nodeImage: 1.31.13-20261210}}`)
-		failure := deref(w.run(task))
+		task := w.Claim(`nodePools: {a: {nodeImage: 1.31.13-20261210}}`)
+		failure := deref(w.Perform(task))
 		if failure.Reason != "PodEvictionFailure" || !strings.Contains(failure.Message, "node-7") || !strings.Contains(failure.Message, "eks.force") {
 			w.Errorf("got %+v", failure)
 		}
 		if found, err := w.Find(w.Context(), task); err != nil || deref(found.Failure) != failure {
 			w.Errorf("Find gives %+v, %v", found, err)
 		}
-		forced := w.claim(`nodePools: {a: {nodeImage: 1.31.13-20261210, eks: {force: true}}}`)
+		forced := w.Claim(`nodePools: {a: {nodeImage: 1.31.13-20261210, eks: {force: true}}}`)
 		if _, err := w.Find(w.Context(), forced); !errors.Is(err, providers.ErrNotStarted) {
 			w.Errorf("the earlier attempt was taken for this one: %v", err)
 		}
-		if failure := w.run(forced); failure != nil {
+		if failure := w.Perform(forced); failure != nil {
 			w.Error(failure)
 		}
 	})
@@ -140,7 +141,7 @@ func TestFailedRollNamesItsCauseAndForcePassesIt(t *testing.T) {
 
 func TestRollToAnImageThatIsNotOutFailsOnce(t *testing.T) {
 	inWorld(t, seeded, func(w *world) {
-		if failure := deref(w.run(w.claim(`nodePools: {a: {nodeImage: {releasedAfter: "2030-01-01"}}}`))); failure.Reason != "NoNewerImage" {
+		if failure := deref(w.Perform(w.Claim(`nodePools: {a: {nodeImage: {releasedAfter: "2030-01-01"}}}`))); failure.Reason != "NoNewerImage" {
 			w.Errorf("got %+v", failure)
 		}
 	})

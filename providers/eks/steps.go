@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"sluice/providers"
+	"sluice/providers/internal/diff"
 	"sluice/providers/internal/ladder"
 	"sluice/schema"
 )
@@ -35,12 +36,7 @@ type planner struct {
 func (*provider) Steps(target providers.Target, observed schema.Observed, differences []schema.Difference) providers.Sequence {
 	p := &planner{
 		name: clusterName(target), spec: target.Spec, observed: observed,
-		differences: map[string][]schema.Difference{}, addons: map[string]string{},
-	}
-	for _, d := range differences {
-		if !d.Ahead {
-			p.differences[d.Pool] = append(p.differences[d.Pool], d)
-		}
+		differences: diff.ByPool(differences), addons: map[string]string{},
 	}
 	switch {
 	case p.spec.Absent && observed.Exists:
@@ -75,18 +71,11 @@ func (p *planner) blocked(subject string) bool {
 
 // now and later add a step that carries changes, if there are any.
 func (p *planner) now(action schema.Action, changes []schema.Difference) {
-	p.Steps = append(p.Steps, stepFor(action, changes)...)
+	p.Steps = append(p.Steps, diff.Step(action, changes)...)
 }
 
 func (p *planner) later(action schema.Action, changes []schema.Difference) {
-	p.last = append(p.last, stepFor(action, changes)...)
-}
-
-func stepFor(action schema.Action, changes []schema.Difference) []schema.Step {
-	if len(changes) == 0 {
-		return nil
-	}
-	return []schema.Step{{Action: action, Pool: changes[0].Pool, Changes: changes}}
+	p.last = append(p.last, diff.Step(action, changes)...)
 }
 
 func (p *planner) minor() schema.Version { return p.observed.Version.Minor() }
@@ -94,13 +83,13 @@ func (p *planner) ahead() bool           { return p.minor().Compare(p.spec.Versi
 
 func (p *planner) configureCluster() {
 	differences := p.differences[""]
-	p.now(schema.UpdateCluster, only(differences, fieldTags))
-	p.now(schema.UpdateCluster, only(differences, fieldLogging))
-	p.later(schema.SetEndpointAccess, only(differences, fieldPublic, fieldPrivate, fieldPublicCIDRs))
-	for _, d := range only(differences, "eks.roleArn") {
+	p.now(schema.UpdateCluster, diff.Only(differences, fieldTags))
+	p.now(schema.UpdateCluster, diff.Only(differences, fieldLogging))
+	p.later(schema.SetEndpointAccess, diff.Only(differences, fieldPublic, fieldPrivate, fieldPublicCIDRs))
+	for _, d := range diff.Only(differences, "eks.roleArn") {
 		p.block("ImmutableField", d.Path, "%s is %s and is fixed for a cluster's life: write that value, or make a new cluster", d.Path, d.Observed)
 	}
-	for _, d := range only(differences, "eks.subnets", "eks.securityGroups") {
+	for _, d := range diff.Only(differences, "eks.subnets", "eks.securityGroups") {
 		p.block("ImmutableField", d.Path, "%s is %s, and Sluice does not move a control plane: write that value, or change it in AWS", d.Path, d.Observed)
 	}
 }

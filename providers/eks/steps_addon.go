@@ -3,6 +3,7 @@ package eks
 import (
 	"slices"
 
+	"sluice/providers/internal/diff"
 	"sluice/schema"
 )
 
@@ -72,7 +73,7 @@ func (p *planner) explainAddons() {
 			p.block("Missing", path, "add-on %s is not installed; installing it takes create: true on the add-on or the cluster", name)
 		case addon.Unhealthy != "":
 			p.block("Unhealthy", path, "EKS reports add-on %s as %s", name, addon.Unhealthy)
-		case len(only(p.differences[""], path+".exists", path+".version")) == 0:
+		case !diff.Touches(p.differences[""], path+".exists", path+".version"):
 		case p.ahead():
 			p.block("ControlPlaneAhead", path, "add-on %s is left alone while the control plane is past %s: set version to %q", name, p.spec.Version, p.minor())
 		case !p.arrived(p.minor()):

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"sluice/providers/internal/diff"
 	"sluice/schema"
 )
 
@@ -42,9 +43,9 @@ func (p *planner) configurePools() {
 }
 
 func (p *planner) configurePool(pool *poolPlan, differences []schema.Difference) {
-	p.now(schema.UpdatePool, only(differences, fieldTags))
+	p.now(schema.UpdatePool, diff.Only(differences, fieldTags))
 
-	sizes := only(differences, fieldMin, fieldMax, fieldDesired)
+	sizes := diff.Only(differences, fieldMin, fieldMax, fieldDesired)
 	var harmless []schema.Difference
 	switch s := resize(pool.state, sizes); {
 	case len(sizes) == 0:
@@ -57,44 +58,25 @@ func (p *planner) configurePool(pool *poolPlan, differences []schema.Difference)
 	default:
 		harmless = sizes
 	}
-	evicting, other := splitTaints(only(differences, fieldTaints))
+	evicting, other := diff.SplitTaints(diff.Only(differences, fieldTaints))
 	p.later(schema.EvictByTaint, evicting)
-	p.now(schema.UpdatePool, slices.Concat(only(differences, fieldLabels), harmless, other, only(differences, fieldBatchSize)))
+	p.now(schema.UpdatePool, slices.Concat(diff.Only(differences, fieldLabels), harmless, other, diff.Only(differences, fieldBatchSize)))
 
 	if e := deref(pool.state.EKS); e.Unsupported != "" {
-		if pool.state.Version.Compare(pool.spec.Version) < 0 || len(only(differences, append([]string{fieldNodeImage}, templateFields...)...)) > 0 {
+		if pool.state.Version.Compare(pool.spec.Version) < 0 || diff.Touches(differences, append([]string{fieldNodeImage}, templateFields...)...) {
 			p.block("UnsupportedGroup", pool.name, "the nodes of pool %s cannot be replaced: Auto Scaling group %s %s", pool.name, e.AutoScalingGroup, e.Unsupported)
 		}
 		return
 	}
-	for _, d := range only(differences, "eks.nodeRole", "eks.subnets", "eks.amiType", "eks.capacityType", "eks.launchTemplate.id", "eks.launchTemplate.name") {
+	for _, d := range diff.Only(differences, "eks.nodeRole", "eks.subnets", "eks.amiType", "eks.capacityType", "eks.launchTemplate.id", "eks.launchTemplate.name") {
 		p.immutable(d, "is fixed for a group's life")
 	}
-	for _, d := range only(differences, templateFields...) {
+	for _, d := range diff.Only(differences, templateFields...) {
 		if p.rollable(pool, d) {
 			pool.template = append(pool.template, d)
 		}
 	}
-	pool.image = only(differences, fieldNodeImage)
-}
-
-// splitTaints keeps a taint that turns into NoExecute until its successor is
-// added, so that the nodes are never without one.
-func splitTaints(changes []schema.Difference) (evicting, other []schema.Difference) {
-	keys := map[string]bool{}
-	for _, change := range changes {
-		if taint := taintOf(change); taint.Effect == schema.NoExecute && change.Desired != "" {
-			keys[taint.Key] = true
-		}
-	}
-	for _, change := range changes {
-		if taint := taintOf(change); keys[taint.Key] && (taint.Effect == schema.NoExecute || change.Desired == "") {
-			evicting = append(evicting, change)
-		} else {
-			other = append(other, change)
-		}
-	}
-	return evicting, other
+	pool.image = diff.Only(differences, fieldNodeImage)
 }
 
 func (p *planner) immutable(d schema.Difference, why string) {

@@ -12,6 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"sluice/providers"
+	"sluice/providers/internal/diff"
+	"sluice/providers/internal/fault"
 	"sluice/schema"
 )
 
@@ -49,7 +51,7 @@ func (c cluster) planBlueGreen(ctx context.Context, task providers.Task, control
 		switch {
 		case !fitsStep(g.pool, step, version, release):
 		case len(groups) == 1:
-			return nil, stale("pool %s is as the step asks already", step.Pool)
+			return nil, fault.Stale("pool %s is as the step asks already", step.Pool)
 		default:
 			notes[noteSuccessor] = g.id()
 			return notes, nil
@@ -57,7 +59,7 @@ func (c cluster) planBlueGreen(ctx context.Context, task providers.Task, control
 	}
 	model := groups[len(groups)-1]
 	if version != "" && version != controlPlane {
-		return nil, &fault{refused, "UnreachableVersion", fmt.Sprintf("pool %s needs a new group at %s, and EKS makes one only at the control plane's version: set the pool's version to %q", step.Pool, version, controlPlane)}
+		return nil, fault.New(fault.Refused, "UnreachableVersion", fmt.Sprintf("pool %s needs a new group at %s, and EKS makes one only at the control plane's version: set the pool's version to %q", step.Pool, version, controlPlane))
 	}
 	template, err := c.rollTemplate(ctx, task, model)
 	notes[noteSuccessor], notes[noteModel] = successorName(step.Pool, task.Token), model.id()
@@ -72,7 +74,7 @@ func (c cluster) planBlueGreen(ctx context.Context, task providers.Task, control
 // fitsStep reports whether a group's nodes are what a roll leads to.
 func fitsStep(pool schema.ObservedPool, step schema.Step, version schema.Version, release string) bool {
 	switch {
-	case pool.EKS.Broken, len(poolValues(pool).pending(only(step.Changes, templateFields...))) > 0:
+	case pool.EKS.Broken, len(poolValues(pool).Pending(diff.Only(step.Changes, templateFields...))) > 0:
 		return false
 	case step.Action == schema.ReplaceNodes:
 		return true
@@ -102,7 +104,7 @@ func (c cluster) backing(ctx context.Context, groups []group) (map[string]scalin
 		}
 		// Taken for empty, it would be deleted with whatever runs on it.
 		if _, ok := byGroup[g.id()]; !ok && inService(g) {
-			return nil, nil, &fault{unavailable, "NoAutoScalingGroup", "the Auto Scaling group behind " + g.id() + " cannot be found: see the group's health in AWS"}
+			return nil, nil, fault.New(fault.Unavailable, "NoAutoScalingGroup", "the Auto Scaling group behind "+g.id()+" cannot be found: see the group's health in AWS")
 		}
 	}
 	return byGroup, all, nil
@@ -116,7 +118,7 @@ func inService(g group) bool {
 func (b *blueGreen) createSuccessor(ctx context.Context, s surge) error {
 	model, exists := b.member(b.notes[noteModel])
 	if !exists {
-		return &fault{refused, "Vanished", "group " + b.notes[noteSuccessor] + ", to which the nodes were moving, has been deleted"}
+		return fault.New(fault.Refused, "Vanished", "group "+b.notes[noteSuccessor]+", to which the nodes were moving, has been deleted")
 	}
 	live, tags := model.live, orEmpty(userTags(model.live.Tags))
 	tags[poolTag], tags[surgeTag] = b.task.Step.Pool, s.String()

@@ -13,6 +13,7 @@ import (
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"sluice/providers"
+	"sluice/providers/internal/fault"
 	"sluice/schema"
 )
 
@@ -107,7 +108,7 @@ func (c cluster) observeTemplate(ctx context.Context, g *group, handedOver bool)
 		err     error
 	)
 	if template.ID != "" && template.Version != 0 {
-		reading, err = c.templates.get(fmt.Sprintln(c.name, g.name(), template.ID, template.Version, handedOver), load)
+		reading, err = c.templates.Get(ctx, fmt.Sprintln(c.name, g.name(), template.ID, template.Version, handedOver), load)
 	} else {
 		reading, err = load() // A name or an alias can come to mean something else.
 	}
@@ -231,7 +232,7 @@ func (c cluster) ensureTemplate(ctx context.Context, task providers.Task, data *
 	case err != nil:
 		return templateRef{}, 0, err
 	case id != "" && !tagged:
-		return templateRef{}, 0, &fault{refused, "TemplateNameTaken", "launch template " + name + " exists and lacks Sluice's tags: delete it, or name it in eks.launchTemplate"}
+		return templateRef{}, 0, fault.New(fault.Refused, "TemplateNameTaken", "launch template "+name+" exists and lacks Sluice's tags: delete it, or name it in eks.launchTemplate")
 	case id != "":
 		ref := templateRef{id: &id}
 		last, err := c.lastMade(ctx, ref, pool)
@@ -249,7 +250,7 @@ func (c cluster) ensureTemplate(ctx context.Context, task providers.Task, data *
 	})
 	switch {
 	case hasReason(err, "InvalidLaunchTemplateName.AlreadyExistsException"):
-		return templateRef{}, 0, busy("launch template " + name + " is not readable yet")
+		return templateRef{}, 0, fault.Busy("launch template " + name + " is not readable yet")
 	case err != nil:
 		return templateRef{}, 0, err
 	}
@@ -259,7 +260,7 @@ func (c cluster) ensureTemplate(ctx context.Context, task providers.Task, data *
 // deleteTemplate removes the template that Sluice made for a group that has gone.
 func (c cluster) deleteTemplate(ctx context.Context, pool string) error {
 	id, tagged, err := c.ownTemplate(ctx, pool)
-	if err != nil && explain(err).kind == refused {
+	if err != nil && explain(err).Kind == fault.Refused {
 		return nil // A role that cannot read templates has made none.
 	}
 	if err != nil || !tagged {

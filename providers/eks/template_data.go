@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"sluice/providers/internal/fault"
 	"sluice/schema"
 )
 
@@ -25,7 +26,7 @@ func editable(version ec2types.LaunchTemplateVersion) (*templateData, error) {
 		err = json.Unmarshal(encoded, data)
 	}
 	if err != nil {
-		return nil, &fault{refused, "UnreadableTemplate", fmt.Sprintf("launch template %s cannot be copied: %v", aws.ToString(version.LaunchTemplateName), err)}
+		return nil, fault.New(fault.Refused, "UnreadableTemplate", fmt.Sprintf("launch template %s cannot be copied: %v", aws.ToString(version.LaunchTemplateName), err))
 	}
 	data.Operator = nil // AWS's own note of who manages the template.
 	return data, nil

@@ -11,11 +11,11 @@ import (
 
 func TestForeignVersionIsReplacedAndNothingOfItKept(t *testing.T) {
 	inWorld(t, seeded, func(w *world) {
-		w.converge(`nodePools: {b: {create: true, nodeImage: 1.31.13-20261103, eks: {sshKey: ops, diskSize: 50}}}`, w.run)
+		w.Converge(`nodePools: {b: {create: true, nodeImage: 1.31.13-20261103, eks: {sshKey: ops, diskSize: 50}}}`, w.Perform)
 		for _, spec := range []string{`nodePools: {b: {}}`, `nodePools: {b: {instanceType: c7i.large}}`} {
 			check(w.T, w.cloud.EKS().UseForeignTemplateVersion("prod", "b", sandbox.EKSTemplate{SSHKey: "theirs", SecurityGroups: []string{"sg-1"}}))
 			w.restart()
-			w.converge(spec, w.run)
+			w.Converge(spec, w.Perform)
 			g := w.state().Groups["b"]
 			if got := g.Template; got.SSHKey != "ops" || got.DiskSize != 50 || len(got.SecurityGroups) > 0 || g.Release != "1.31.13-20261103" {
 				w.Errorf("%s: got %+v on %s", spec, got, g.Release)
@@ -28,11 +28,11 @@ func TestTemplatesAreMadeOnceAcrossCrashes(t *testing.T) {
 	inWorld(t, seeded, func(w *world) {
 		for i, spec := range []string{`nodePools: {b: {create: true}}`, `nodePools: {b: {eks: {sshKey: ops}}}`} {
 			w.inject(sandbox.Fault{Kind: sandbox.Throttle, Operation: []string{"CreateNodegroup", "UpdateNodegroupVersion"}[i], Times: 1})
-			if _, err := w.Start(w.Context(), w.claim(spec)); !errors.Is(err, providers.ErrBusy) {
+			if _, err := w.Start(w.Context(), w.Claim(spec)); !errors.Is(err, providers.ErrBusy) {
 				w.Fatal(err)
 			}
 			w.restart()
-			w.converge(spec, w.run)
+			w.Converge(spec, w.Perform)
 			if got := w.state().Groups["b"].LatestTemplateVersion; got != i+1 {
 				w.Errorf("%s: %d versions", spec, got)
 			}
@@ -44,21 +44,21 @@ func TestHandedOverTemplateKeepsTheRestAndOutlivesItsGroup(t *testing.T) {
 	inWorld(t, `groups: [{name: a, template: {name: mine, sshKey: old, securityGroups: [sg-1]}}]`, func(w *world) {
 		const bad = `nodePools: {a: {eks: {launchTemplate: {managed: true}, userData: "#!/bin/false"}}}`
 		w.inject(sandbox.Fault{Kind: sandbox.UpdateFails, Times: 1})
-		first := w.claim(bad)
-		if w.run(first) == nil || w.claim(bad).Step.Key() != first.Step.Key() {
+		first := w.Claim(bad)
+		if w.Perform(first) == nil || w.Claim(bad).Step.Key() != first.Step.Key() {
 			w.Fatal("the roll should fail, and keep its key")
 		}
 		const fixed = `nodePools: {a: {eks: {launchTemplate: {managed: true}, sshKey: new}}}`
-		second := w.claim(fixed)
+		second := w.Claim(fixed)
 		second.ClaimedAt = first.ClaimedAt
 		if _, err := w.Find(w.Context(), second); !errors.Is(err, providers.ErrNotStarted) {
 			w.Errorf("the failed roll was taken for the fixed one: %v", err)
 		}
-		w.converge(fixed, w.run)
+		w.Converge(fixed, w.Perform)
 		if got := w.state().Groups["a"].Template; got.SSHKey != "new" || got.UserData != "" || len(got.SecurityGroups) != 1 {
 			w.Errorf("got %+v", got)
 		}
-		w.converge(`nodePools: {a: {absent: true}}`, w.run)
+		w.Converge(`nodePools: {a: {absent: true}}`, w.Perform)
 		if w.cloud.Calls()["DeleteLaunchTemplate"] != 0 {
 			w.Error("their template was deleted")
 		}
@@ -67,8 +67,8 @@ func TestHandedOverTemplateKeepsTheRestAndOutlivesItsGroup(t *testing.T) {
 
 func TestCustomAMI(t *testing.T) {
 	inWorld(t, seeded, func(w *world) {
-		w.converge(`nodePools: {b: {create: true, eks: {imageId: ami-0123456789abcdef0, userData: join}}}`, w.run)
-		w.converge(`version: "1.32", nodePools: {a: {}, b: {eks: {imageId: ami-0123456789abcdef1}}}`, w.run)
+		w.Converge(`nodePools: {b: {create: true, eks: {imageId: ami-0123456789abcdef0, userData: join}}}`, w.Perform)
+		w.Converge(`version: "1.32", nodePools: {a: {}, b: {eks: {imageId: ami-0123456789abcdef1}}}`, w.Perform)
 		if got := w.state().Groups["b"].Template; got.ImageID != "ami-0123456789abcdef1" || got.UserData != "join" {
 			w.Errorf("got %+v", got)
 		}

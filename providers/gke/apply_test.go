@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"sluice/providers"
+	"sluice/providers/internal/providertest"
 	"sluice/providers/sandbox"
 	"sluice/schema"
 )
@@ -122,10 +123,10 @@ func eachApplied(t *testing.T, run func(*world, providers.Task) *providers.Error
 	for name, test := range applied {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, test.seed, func(w *world) {
-				if got := outline(w.plan(test.spec)); got != test.steps {
+				if got := outline(w.Plan(test.spec)); got != test.steps {
 					t.Fatalf("steps: %s\nwant:  %s", got, test.steps)
 				}
-				w.converge(test.spec, func(task providers.Task) *providers.Error {
+				w.Converge(test.spec, func(task providers.Task) *providers.Error {
 					before := len(w.cloud.Writes())
 					failure := run(w, task)
 					if write := w.cloud.Writes()[before]; write.Rolled != task.Step.Action.Rolls() {
@@ -144,14 +145,14 @@ func eachApplied(t *testing.T, run func(*world, providers.Task) *providers.Error
 	}
 }
 
-func TestEachFieldIsApplied(t *testing.T) { eachApplied(t, (*world).run) }
+func TestEachFieldIsApplied(t *testing.T) { eachApplied(t, (*world).Perform) }
 
 func TestLostRepliesApplyNothingTwice(t *testing.T) {
 	for _, down := range []time.Duration{time.Second, 5 * time.Hour} {
 		t.Run(down.String(), func(t *testing.T) {
 			eachApplied(t, func(w *world, task providers.Task) *providers.Error {
 				// The step before has only just ended, and must not pass for this one.
-				if _, err := w.Find(w.Context(), addressed(task)); !errors.Is(err, providers.ErrNotStarted) {
+				if _, err := w.Find(w.Context(), providertest.Addressed(task)); !errors.Is(err, providers.ErrNotStarted) {
 					w.Fatalf("%s before it was sent: %v", task.Step, err)
 				}
 				w.inject(sandbox.Fault{Kind: sandbox.LostReply})
@@ -161,9 +162,9 @@ func TestLostRepliesApplyNothingTwice(t *testing.T) {
 				}
 				time.Sleep(down)
 				w.restart()
-				progress, err := w.Find(w.Context(), addressed(task))
+				progress, err := w.Find(w.Context(), providertest.Addressed(task))
 				check(w.T, err)
-				failure := w.follow(task, progress)
+				failure := w.Follow(task, progress, nil)
 				if _, err := w.Start(w.Context(), task); !errors.Is(err, providers.ErrStale) {
 					w.Fatalf("%s a second time: %v", task.Step, err)
 				}
@@ -185,7 +186,7 @@ func TestEveryFeatureIsAField(t *testing.T) {
 			}
 		}
 		compared := map[string]bool{}
-		for _, field := range w.Fields(everything, w.observe(everything)) {
+		for _, field := range w.Fields(everything, w.Read(everything)) {
 			compared[field.Path] = true
 		}
 		if schema.ValueOf(declared) != schema.ValueOf(compared) {

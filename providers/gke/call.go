@@ -8,7 +8,6 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"strconv"
-	"sync"
 	"time"
 
 	"google.golang.org/api/container/v1"
@@ -45,7 +44,7 @@ func retry[Out any](ctx context.Context, p *provider, try func(context.Context) 
 		wait := firstBackoff << min(attempt-1, 6)
 		wait = max(wait+rand.N(wait/2), retryAfter(err))
 		deadline, _ := ctx.Deadline()
-		if !cause.worthRetrying() || attempt >= p.options.MaxAttempts || time.Until(deadline) <= wait {
+		if !cause.WorthRetrying() || attempt >= p.options.MaxAttempts || time.Until(deadline) <= wait {
 			return nil, cause
 		}
 		select {
@@ -106,44 +105,4 @@ func fetch[Out any](ctx context.Context, p *provider, method, url string, body [
 		err = json.NewDecoder(response.Body).Decode(&out)
 		return out, err
 	})
-}
-
-// cache shares one read among the clusters that ask for it, for cacheLife. A failure is not kept.
-type cache[T any] struct {
-	mu      sync.Mutex
-	entries map[string]*cached[T]
-}
-
-const cacheLife = 15 * time.Minute
-
-type cached[T any] struct {
-	turn  chan struct{} // A lock that a caller can give up on.
-	value T
-	until time.Time
-}
-
-func (c *cache[T]) get(ctx context.Context, key string, load func() (T, error)) (value T, err error) {
-	c.mu.Lock()
-	if c.entries == nil {
-		c.entries = map[string]*cached[T]{}
-	}
-	entry := c.entries[key]
-	if entry == nil {
-		entry = &cached[T]{turn: make(chan struct{}, 1)}
-		c.entries[key] = entry
-	}
-	c.mu.Unlock()
-	select {
-	case entry.turn <- struct{}{}:
-		defer func() { <-entry.turn }()
-	case <-ctx.Done():
-		return value, explain(ctx.Err())
-	}
-	if time.Now().Before(entry.until) {
-		return entry.value, nil
-	}
-	if value, err = load(); err == nil {
-		entry.value, entry.until = value, time.Now().Add(cacheLife)
-	}
-	return value, err
 }

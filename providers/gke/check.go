@@ -17,6 +17,9 @@ import (
 // supportNotice is how long before the end of a minor's support a warning comes.
 const supportNotice = 60 * 24 * time.Hour
 
+// catalogueLife is how long a project's clusters share what GKE offers and supports.
+const catalogueLife = 15 * time.Minute
+
 var _ providers.Checker = (*provider)(nil)
 
 // Check asks whether GKE offers the version that a step leads to, and how long it
@@ -39,7 +42,7 @@ func (p *provider) Check(ctx context.Context, target providers.Target, observed 
 }
 
 func (c cluster) serverConfig(ctx context.Context) (*container.ServerConfig, error) {
-	return c.offers.get(ctx, c.parent(), func() (*container.ServerConfig, error) {
+	return c.offers.Get(ctx, c.parent(), func() (*container.ServerConfig, error) {
 		return read(ctx, c.provider, c.api.GetServerConfig(c.parent()))
 	})
 }
@@ -48,7 +51,7 @@ func (c cluster) checkOffered(ctx context.Context, step schema.Step, channel str
 	finding := schema.Finding{Check: schema.CheckVersionOffered, Result: schema.ResultUnknown, Subject: step.Pool}
 	config, err := c.serverConfig(ctx)
 	if err != nil {
-		finding.Message = "GKE's versions cannot be read: " + err.Error()
+		finding.Message = "GKE's versions cannot be read: " + explain(err).Error()
 		return finding
 	}
 	offered, where := config.ValidMasterVersions, "in "+c.location
@@ -98,11 +101,11 @@ func nearest(offered []string, to schema.Version) string {
 func (c cluster) checkSupport(ctx context.Context, observed schema.Observed, channel string) []schema.Finding {
 	minor := observed.Version.Minor()
 	finding := schema.Finding{Check: schema.CheckEndOfSupport, Result: schema.ResultPass}
-	info, err := c.support.get(ctx, string(minor), func() (*container.ClusterUpgradeInfo, error) {
+	info, err := c.support.Get(ctx, c.project+" "+string(minor), func() (*container.ClusterUpgradeInfo, error) {
 		return read(ctx, c.provider, c.api.Clusters.FetchClusterUpgradeInfo(c.path()))
 	})
 	if err != nil {
-		finding.Result, finding.Message = schema.ResultUnknown, "GKE's support dates cannot be read: "+err.Error()
+		finding.Result, finding.Message = schema.ResultUnknown, "GKE's support dates cannot be read: "+explain(err).Error()
 		return []schema.Finding{finding}
 	}
 	day := info.EndOfStandardSupportTimestamp

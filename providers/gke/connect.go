@@ -15,6 +15,7 @@ import (
 	"google.golang.org/api/option"
 
 	"sluice/providers/internal/endpoint"
+	"sluice/providers/internal/fault"
 )
 
 // With the second scope a cluster's RBAC sees the account's address, not only its number.
@@ -36,7 +37,7 @@ func connect(options Options, from *credentials) (*http.Client, *container.Proje
 	service, err := container.NewService(context.Background(), option.WithHTTPClient(&client), option.WithEndpoint(options.base("container")))
 	if err != nil {
 		// Calls can still be built on it, though none is sent.
-		return &client, container.NewProjectsLocationsService(&container.Service{}), &fault{unavailable, "InvalidEndpoint", "the GKE client cannot be made: " + err.Error()}
+		return &client, container.NewProjectsLocationsService(&container.Service{}), fault.New(fault.Unavailable, "InvalidEndpoint", "the GKE client cannot be made: "+err.Error())
 	}
 	service.UserAgent = "sluice"
 	return &client, service.Projects.Locations, checkEndpoint(options.base("container"))
@@ -50,10 +51,10 @@ func (o Options) base(service string) string {
 func checkEndpoint(address string) error {
 	u, err := url.Parse(address)
 	if err != nil || u.Host == "" || (u.Scheme != "https" && u.Scheme != "http") {
-		return &fault{unavailable, "InvalidEndpoint", "SLUICE_GKE_ENDPOINT is not a URL: write it as https://container.googleapis.com"}
+		return fault.New(fault.Unavailable, "InvalidEndpoint", "SLUICE_GKE_ENDPOINT is not a URL: write it as https://container.googleapis.com")
 	}
 	if !endpoint.Private(u) {
-		return &fault{unavailable, "InsecureEndpoint", "plain HTTP carries a token to loopback only, not to " + u.Hostname() + ": use https in SLUICE_GKE_ENDPOINT"}
+		return fault.New(fault.Unavailable, "InsecureEndpoint", "plain HTTP carries a token to loopback only, not to "+u.Hostname()+": use https in SLUICE_GKE_ENDPOINT")
 	}
 	return nil
 }
@@ -96,8 +97,8 @@ func (c *credentials) sign(r *http.Request) error {
 	if found == nil {
 		var err error
 		if found, err = detect.DetectDefault(&detect.DetectOptions{Scopes: scopes, DisableAsyncRefresh: true}); err != nil {
-			return &fault{unavailable, "NoCredentials", "no usable Google credentials were found: set GOOGLE_APPLICATION_CREDENTIALS, " +
-				"run gcloud auth application-default login, or give the process a service account"}
+			return fault.New(fault.Unavailable, "NoCredentials", "no usable Google credentials were found: set GOOGLE_APPLICATION_CREDENTIALS, "+
+				"run gcloud auth application-default login, or give the process a service account")
 		}
 		c.found.Store(found)
 	}
@@ -115,9 +116,9 @@ func (c *credentials) sign(r *http.Request) error {
 
 // explainToken quotes nothing of the reply, which is about a secret. Credentials
 // are no input of a step, so their failure must not fail one.
-func explainToken(err error) *fault {
+func explainToken(err error) *fault.Error {
 	if refusal, ok := errors.AsType[*auth.Error](err); ok && refusal.Response != nil && !refusal.Temporary() {
-		return &fault{unavailable, reasonUnauthenticated, "Google gave no token for the credentials, which have expired or been revoked: log in again, or replace the key"}
+		return fault.New(fault.Unavailable, reasonUnauthenticated, "Google gave no token for the credentials, which have expired or been revoked: log in again, or replace the key")
 	}
-	return &fault{unavailable, "NoToken", "Google's token service did not answer: check the network and the credentials"}
+	return fault.New(fault.Unavailable, "NoToken", "Google's token service did not answer: check the network and the credentials")
 }

@@ -12,6 +12,7 @@ import (
 
 	"google.golang.org/api/container/v1"
 
+	"sluice/providers/internal/fault"
 	"sluice/schema"
 )
 
@@ -164,7 +165,7 @@ func (p *provider) takeTally(ctx context.Context, project string) *tally {
 		page, err := fetch[groupPage](ctx, p, http.MethodGet, address+query.Encode(), nil)
 		if err != nil {
 			cause := explain(err)
-			t.err = &fault{cause.kind, cause.reason, "a pool's size is in Git, and Compute Engine cannot be asked for it: " + cause.message}
+			t.err = fault.New(cause.Kind, cause.Reason, "a pool's size is in Git, and Compute Engine cannot be asked for it: "+cause.Message)
 			return t
 		}
 		for scope, item := range page.Items {
@@ -192,7 +193,7 @@ func (t *tally) count(live *container.NodePool, pool schema.ObservedPool) (schem
 		_, group, _ := strings.Cut(link, "/zones/")
 		size, listed := t.sizes[strings.Replace(group, "/instanceGroupManagers/", "/", 1)]
 		if !listed && live.Status == "RUNNING" {
-			return pool, &fault{unavailable, "MissingZones", "Compute Engine's list leaves out an instance group of pool " + live.Name}
+			return pool, fault.New(fault.Unavailable, "MissingZones", "Compute Engine's list leaves out an instance group of pool "+live.Name)
 		}
 		nodes += size
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"sluice/providers"
+	"sluice/providers/internal/fault"
 	"sluice/schema"
 )
 
@@ -31,7 +32,7 @@ func (p *provider) Examine(ctx context.Context, target providers.Target) []schem
 		if err != nil {
 			finding.Result, finding.Message = failing, err.Error()
 		}
-		if err != nil && explain(err).kind == refused {
+		if err != nil && explain(err).Kind == fault.Refused {
 			finding.Message += " Grant " + permission + " in project " + c.project + "."
 		}
 		return finding

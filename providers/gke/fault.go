@@ -16,46 +16,17 @@ import (
 
 	"google.golang.org/api/googleapi"
 
-	"sluice/providers"
+	"sluice/providers/internal/fault"
 )
 
-// faultKind says what a failed call tells about its effect and about trying again.
-type faultKind int
-
 const (
-	refused     faultKind = iota // No effect, and the same again would be refused again.
-	outdated                     // No effect: what it was made from has changed.
-	unavailable                  // No effect; it passes, though not within a retry.
-	throttled                    // No effect; it passes soon.
-	uncertain                    // It may have had its effect.
-)
-
-// fault is a failed call, in words that stay the same while the cause does.
-type fault struct {
-	kind            faultKind
-	reason, message string
-}
-
-const (
-	reasonTimeout         = "Timeout"
 	reasonNotFound        = "NotFound"
 	reasonUnauthenticated = "Unauthenticated"
 )
 
-func (f *fault) Error() string { return f.reason + ": " + f.message }
-
-func (f *fault) worthRetrying() bool {
-	return f.kind == throttled || (f.kind == uncertain && f.reason != reasonTimeout)
-}
-
-func public(err error) *providers.Error {
-	cause := explain(err)
-	return &providers.Error{Reason: cause.reason, Message: cause.message}
-}
-
-func explain(err error) *fault {
+func explain(err error) *fault.Error {
 	var (
-		known       *fault
+		known       *fault.Error
 		reply       *googleapi.Error
 		network     net.Error
 		dns         *net.DNSError
@@ -68,27 +39,27 @@ func explain(err error) *fault {
 	case errors.As(err, &reply):
 		return explainReply(reply)
 	case errors.Is(err, context.Canceled):
-		return &fault{uncertain, "Canceled", "the call to Google was called off"}
+		return fault.New(fault.Uncertain, "Canceled", "the call to Google was called off")
 	case errors.Is(err, context.DeadlineExceeded), errors.As(err, &network) && network.Timeout():
-		return &fault{uncertain, reasonTimeout, "Google did not answer in time"}
+		return fault.New(fault.Uncertain, fault.Timeout, "Google did not answer in time")
 	case errors.As(err, &dns):
-		return &fault{unavailable, "Unreachable", "Google cannot be reached: there is no address for " + dns.Name + "; check DNS"}
+		return fault.New(fault.Unavailable, "Unreachable", "Google cannot be reached: there is no address for "+dns.Name+"; check DNS")
 	case errors.As(err, &certificate):
-		return &fault{unavailable, "Unreachable", "Google cannot be reached: its certificate is not trusted; check the proxy and SSL_CERT_FILE"}
+		return fault.New(fault.Unavailable, "Unreachable", "Google cannot be reached: its certificate is not trusted; check the proxy and SSL_CERT_FILE")
 	case errors.As(err, &transport):
-		return &fault{uncertain, "Unreachable", "Google cannot be reached: the connection failed; check the network and the endpoint"}
+		return fault.New(fault.Uncertain, "Unreachable", "Google cannot be reached: the connection failed; check the network and the endpoint")
 	}
 	return incomplete()
 }
 
-func incomplete() *fault {
-	return &fault{uncertain, "InvalidResponse", "the endpoint's reply is incomplete, or is not Google's"}
+func incomplete() *fault.Error {
+	return fault.New(fault.Uncertain, "InvalidResponse", "the endpoint's reply is incomplete, or is not Google's")
 }
 
 // Older replies say that a cluster is busy in their text alone.
 var busyText = regexp.MustCompile(`(?i)incompatible operation|is currently \w+ cluster .* try again`)
 
-func explainReply(reply *googleapi.Error) *fault {
+func explainReply(reply *googleapi.Error) *fault.Error {
 	var body struct {
 		Error struct {
 			Status          string
@@ -102,23 +73,23 @@ func explainReply(reply *googleapi.Error) *fault {
 		})
 	}
 	code, status := reply.Code, body.Error.Status
-	f := &fault{
-		reason:  cmp.Or(word(status), fmt.Sprintf("HTTP%d", code)),
-		message: cmp.Or(scrub(reply.Message), fmt.Sprintf("the endpoint answered %d %s", code, http.StatusText(code))),
+	f := &fault.Error{
+		Reason:  cmp.Or(word(status), fmt.Sprintf("HTTP%d", code)),
+		Message: cmp.Or(scrub(reply.Message), fmt.Sprintf("the endpoint answered %d %s", code, http.StatusText(code))),
 	}
 	switch {
 	case code == http.StatusTooManyRequests, says("RATE_LIMIT_EXCEEDED", "rateLimitExceeded", "userRateLimitExceeded"):
-		f.kind = throttled
+		f.Kind = fault.Throttled
 	case code == http.StatusUnauthorized:
-		f.kind, f.reason = unavailable, reasonUnauthenticated
-		f.message += " Renew Sluice's Google credentials."
+		f.Kind, f.Reason = fault.Unavailable, reasonUnauthenticated
+		f.Message += " Renew Sluice's Google credentials."
 	case says("CLUSTER_ALREADY_HAS_OPERATION"), code == http.StatusBadRequest && busyText.MatchString(reply.Message):
-		f.kind, f.reason, f.message = unavailable, "ClusterBusy", "GKE is running another operation on the cluster"
+		f.Kind, f.Reason, f.Message = fault.Unavailable, "ClusterBusy", "GKE is running another operation on the cluster"
 	case code == http.StatusConflict, status == "NOT_FOUND",
 		status == "FAILED_PRECONDITION" && strings.Contains(reply.Message, "fingerprint"):
-		f.kind = outdated
+		f.Kind = fault.Outdated
 	case code >= http.StatusInternalServerError, code == http.StatusRequestTimeout, status == "CANCELLED":
-		f.kind = uncertain
+		f.Kind = fault.Uncertain
 	}
 	return f
 }
@@ -140,20 +111,4 @@ func scrub(message string) string {
 }
 
 // notFound is Google's own word. A bare 404 proves nothing.
-func notFound(err error) bool { return err != nil && explain(err).reason == reasonNotFound }
-
-func stale(format string, args ...any) error {
-	return &fault{outdated, "Stale", fmt.Sprintf(format, args...)}
-}
-
-// notSent words a fault that came before a write, or that refused it, as Start promises.
-func notSent(err error) error {
-	switch cause := explain(err); cause.kind {
-	case refused:
-		return public(cause)
-	case outdated:
-		return fmt.Errorf("%w: %s", providers.ErrStale, cause.message)
-	default:
-		return fmt.Errorf("%w: %s", providers.ErrBusy, cause.Error())
-	}
-}
+func notFound(err error) bool { return err != nil && explain(err).Reason == reasonNotFound }

@@ -1,12 +1,10 @@
 package gke
 
 import (
-	"encoding/json"
 	"maps"
-	"slices"
-	"strings"
 
 	"sluice/providers"
+	"sluice/providers/internal/diff"
 	"sluice/schema"
 )
 
@@ -98,24 +96,8 @@ func given[T ~string](value T) *T {
 	return &value
 }
 
-func only(changes []schema.Difference, fields ...string) []schema.Difference {
-	return slices.DeleteFunc(slices.Clone(changes), func(d schema.Difference) bool { return !slices.Contains(fields, d.Field()) })
-}
-
-func touches(changes []schema.Difference, fields ...string) bool {
-	return len(only(changes, fields...)) > 0
-}
-
-// wanted returns the value that changes give a field, or nil if they leave it.
-func wanted[T any](changes []schema.Difference, field string) (value *T) {
-	for _, change := range only(changes, field) {
-		_ = json.Unmarshal([]byte(change.Desired), &value) // It was encoded from this same type.
-	}
-	return value
-}
-
 func set[T any](value *T, changes []schema.Difference, field string) {
-	if want := wanted[T](changes, field); want != nil {
+	if want := diff.Wanted[T](changes, field); want != nil {
 		*value = *want
 	}
 }
@@ -125,8 +107,8 @@ func set[T any](value *T, changes []schema.Difference, field string) {
 func rekeyed(values map[string]string, changes []schema.Difference, field string) map[string]string {
 	result := map[string]string{}
 	maps.Copy(result, values)
-	for _, change := range only(changes, field) {
-		if value := wanted[string]([]schema.Difference{change}, field); value != nil {
+	for _, change := range diff.Only(changes, field) {
+		if value := diff.Decode[*string](change.Desired); value != nil {
 			result[change.Key] = *value
 		} else {
 			delete(result, change.Key)
@@ -135,20 +117,13 @@ func rekeyed(values map[string]string, changes []schema.Difference, field string
 	return result
 }
 
-// splitTaintID undoes Taint.ID.
-func splitTaintID(id string) (key string, effect schema.TaintEffect) {
-	key, name, _ := strings.Cut(id, ":")
-	return key, schema.TaintEffect(name)
-}
-
 func retainted(taints []schema.Taint, changes []schema.Difference) (result []schema.Taint) {
 	values := map[string]string{}
 	for _, taint := range taints {
 		values[taint.ID()] = taint.Value
 	}
 	for id, value := range rekeyed(values, changes, fieldTaints) {
-		key, effect := splitTaintID(id)
-		result = append(result, schema.Taint{Key: key, Value: value, Effect: effect})
+		result = append(result, diff.TaintOfID(id, value))
 	}
 	return byID(result)
 }

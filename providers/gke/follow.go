@@ -12,6 +12,7 @@ import (
 	"google.golang.org/genproto/googleapis/rpc/code"
 
 	"sluice/providers"
+	"sluice/providers/internal/diff"
 	"sluice/schema"
 )
 
@@ -51,7 +52,7 @@ func (p *provider) Advance(ctx context.Context, task providers.Task) (providers.
 	}
 	progress := progressOf(operation)
 	progress.Operation = task.Operation
-	if !progress.Done || !touches(task.Step.Changes, sizeFields...) {
+	if !progress.Done || !diff.Touches(task.Step.Changes, sizeFields...) {
 		return progress, nil
 	}
 	defer p.counts.forget(c.project)
@@ -96,7 +97,7 @@ func (c cluster) followBounds(ctx context.Context, task providers.Task, first *c
 func awaitsCount(now schema.Observed, step schema.Step) bool {
 	pool, exists := now.NodePools[step.Pool]
 	want := resized(pool, step.Changes)
-	return exists && touches(step.Changes, fieldMin, fieldMax) && !sizeOf(pool).rescales(want) && want.nodes != pool.Nodes
+	return exists && diff.Touches(step.Changes, fieldMin, fieldMax) && !sizeOf(pool).rescales(want) && want.nodes != pool.Nodes
 }
 
 // judgeByState ends a step whose operation GKE no longer remembers.
@@ -134,9 +135,9 @@ func (p *provider) Find(ctx context.Context, task providers.Task) (providers.Pro
 
 func operationTypes(step schema.Step) []string {
 	switch {
-	case touches(step.Changes, sizeFields...):
+	case diff.Touches(step.Changes, sizeFields...):
 		return []string{resizing, "UPDATE_CLUSTER"}
-	case touches(step.Changes, managementFields...):
+	case diff.Touches(step.Changes, managementFields...):
 		return []string{"SET_NODE_POOL_MANAGEMENT"}
 	}
 	return []string{cmp.Or(map[schema.Action]string{

@@ -18,7 +18,7 @@ func (p *provider) Discover(ctx context.Context, place schema.ClusterSpec) ([]sc
 	}
 	listed, err := p.list(ctx, gke.Project, cmp.Or(gke.Location, "-"))
 	if err != nil {
-		return nil, public(err)
+		return nil, explain(err).Public()
 	}
 	var addresses []schema.ClusterSpec
 	for _, key := range names(listed) {

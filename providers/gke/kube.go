@@ -22,7 +22,7 @@ func (p *provider) KubeConfig(ctx context.Context, target providers.Target) (*re
 	c := p.cluster(target)
 	live, err := read(ctx, p, p.api.Clusters.Get(c.path()))
 	if err != nil {
-		return nil, public(err)
+		return nil, explain(err).Public()
 	}
 	config := &rest.Config{WrapTransport: func(next http.RoundTripper) http.RoundTripper { return bearer{p.credentials, next} }}
 	if dns := deref(deref(live.ControlPlaneEndpointsConfig).DnsEndpointConfig); dns.AllowExternalTraffic && dns.Endpoint != "" {

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/api/container/v1"
 
 	"sluice/providers"
+	"sluice/providers/internal/fault"
 	"sluice/schema"
 )
 
@@ -37,7 +38,7 @@ func (p *provider) Observe(ctx context.Context, targets []providers.Target) []pr
 			failure = counter.count(ctx, live, target.Spec, observed.NodePools)
 		}
 		if observations[i].Observed = observed; failure != nil {
-			observations[i] = providers.Observation{Err: public(failure)}
+			observations[i] = providers.Observation{Err: explain(failure).Public()}
 		}
 	}
 	return observations
@@ -65,7 +66,7 @@ func (p *provider) list(ctx context.Context, project, location string) (map[stri
 func locationOf(live *container.Cluster) string { return cmp.Or(live.Location, live.Zone) }
 
 func missingZones(zones []string) error {
-	return &fault{unavailable, "MissingZones", "Google's list leaves out " + strings.Join(sorted(zones), ", ") + ", which it cannot reach at present"}
+	return fault.New(fault.Unavailable, "MissingZones", "Google's list leaves out "+strings.Join(sorted(zones), ", ")+", which it cannot reach at present")
 }
 
 // reading is one cluster, read by itself. live is nil if it does not exist.

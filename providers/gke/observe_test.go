@@ -13,6 +13,7 @@ import (
 	"google.golang.org/api/googleapi"
 
 	"sluice/providers"
+	"sluice/providers/internal/fault"
 	"sluice/providers/sandbox"
 	"sluice/schema"
 )
@@ -73,7 +74,7 @@ func TestAFailedReadHasItsCauseInTime(t *testing.T) {
 			failed := make(chan []providers.Observation)
 			go func() { failed <- w.Observe(w.Context(), []providers.Target{other, other}) }()
 			synctest.Wait()
-			if !w.observe(target(t, ``)).Exists || time.Since(start) > 0 {
+			if !w.Read(target(t, ``)).Exists || time.Since(start) > 0 {
 				t.Errorf("%s in one project held up another", kind)
 			}
 			for _, observation := range <-failed {
@@ -88,12 +89,12 @@ func TestAFailedReadHasItsCauseInTime(t *testing.T) {
 func TestUnknownIsNotAbsent(t *testing.T) {
 	inWorld(t, onePool, func(w *world) {
 		w.inject(sandbox.Fault{Kind: sandbox.Throttle, Times: 4})
-		w.observe(target(t, ``))
+		w.Read(target(t, ``))
 		reason := func(p *provider, spec string) string {
 			return reasonOf(p.Observe(w.Context(), []providers.Target{target(t, spec)})[0].Err)
 		}
 		w.inject(sandbox.Fault{Kind: sandbox.Denied, Operation: "ListInstanceGroupManagers"})
-		if got := outline(w.plan(pool(`size: {max: 5}`))); got != "ScaleDown p" {
+		if got := outline(w.Plan(pool(`size: {max: 5}`))); got != "ScaleDown p" {
 			t.Errorf("a lower max with no count: %s", got)
 		}
 		uncounted := reason(w.provider, pool(`size: {desired: 4}`))
@@ -161,15 +162,15 @@ func TestRepliesAsGoogleWritesThem(t *testing.T) {
 }
 
 func TestWhatA400Means(t *testing.T) {
-	for rest, want := range map[string]faultKind{
-		`"message": "No.", "details": [{"reason": "CLUSTER_ALREADY_HAS_OPERATION"}]`:             unavailable,
-		`"message": "Cluster is running incompatible operation operation-1-a."`:                  unavailable,
-		`"message": "A fingerprint mismatch.", "details": [{"requestId": "0x0123456789abcdef"}]`: outdated,
-		`"message": "The pool is too old."`:                                                      refused,
+	for rest, want := range map[string]fault.Kind{
+		`"message": "No.", "details": [{"reason": "CLUSTER_ALREADY_HAS_OPERATION"}]`:             fault.Unavailable,
+		`"message": "Cluster is running incompatible operation operation-1-a."`:                  fault.Unavailable,
+		`"message": "A fingerprint mismatch.", "details": [{"requestId": "0x0123456789abcdef"}]`: fault.Outdated,
+		`"message": "The pool is too old."`:                                                      fault.Refused,
 	} {
 		body := `{"error": {"code": 400, "status": "FAILED_PRECONDITION", ` + rest + `}}`
-		if got := explain(&googleapi.Error{Code: 400, Body: body, Message: strings.Split(rest, `"`)[3]}); got.kind != want {
-			t.Errorf("%s is of kind %d, want %d", rest, got.kind, want)
+		if got := explain(&googleapi.Error{Code: 400, Body: body, Message: strings.Split(rest, `"`)[3]}); got.Kind != want {
+			t.Errorf("%s is of kind %d, want %d", rest, got.Kind, want)
 		}
 	}
 }

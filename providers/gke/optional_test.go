@@ -30,9 +30,9 @@ func TestChecks(t *testing.T) {
 		{`version: "1.33", pools: [{name: p, version: "1.32"}]`, pool(`version: 1.33.1`), "VersionOffered Fail"},
 	} {
 		inWorld(t, test.seed, func(w *world) {
-			task := w.claim(test.spec)
+			task := w.Claim(test.spec)
 			for range 3 {
-				if got := verdicts(w.Check(w.Context(), task.Target, w.observe(task.Target), task.Step)); got != test.want {
+				if got := verdicts(w.Check(w.Context(), task.Target, w.Read(task.Target), task.Step)); got != test.want {
 					t.Errorf("%s to %s: %s, want %s", test.seed, test.spec, got, test.want)
 				}
 			}
@@ -63,7 +63,7 @@ func TestImport(t *testing.T) {
 		}
 		want := target(t, `gke: {releaseChannel: None}, nodePools: {p: {gke: {spot: true}}, q: {version: "1.32", size: {min: 1, max: 3}}}`).Spec
 		want.Version = "1.33"
-		if got := w.Describe(shared.Spec, w.observe(shared)); schema.ValueOf(got) != schema.ValueOf(want) {
+		if got := w.Describe(shared.Spec, w.Read(shared)); schema.ValueOf(got) != schema.ValueOf(want) {
 			t.Errorf("got  %s\nwant %s", schema.ValueOf(got), schema.ValueOf(want))
 		}
 		w.cloud.GKE().LoseZones(sandbox.GKEProject, "asia-east1-a")

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/api/container/v1"
 
 	"sluice/providers"
+	"sluice/providers/internal/diff"
 	"sluice/schema"
 )
 
@@ -151,12 +152,12 @@ func surgeShare(name string, spec schema.NodePool, pool schema.ObservedPool) []s
 
 // repaced is a pool's settings after the changes.
 func repaced(u schema.ObservedGKEUpgrade, nodes int32, changes []schema.Difference) schema.ObservedGKEUpgrade {
-	if strategy := wanted[string](changes, fieldStrategy); strategy != nil && *strategy != u.Strategy {
+	if strategy := diff.Wanted[string](changes, fieldStrategy); strategy != nil && *strategy != u.Strategy {
 		u = firstUpgrade(*strategy)
 	}
 	switch u.Strategy {
 	case surge:
-		if batch := wanted[schema.Amount](changes, fieldBatchSize); batch != nil {
+		if batch := diff.Wanted[schema.Amount](changes, fieldBatchSize); batch != nil {
 			u.MaxSurge = surgeFor(*batch, nodes)
 		}
 		set(&u.MaxSurge, changes, fieldMaxSurge)

@@ -9,6 +9,8 @@ import (
 	"google.golang.org/api/container/v1"
 
 	"sluice/providers"
+	"sluice/providers/internal/fault"
+	"sluice/providers/internal/memo"
 )
 
 // Options says how to reach Google. The zero value uses SLUICE_GKE_ENDPOINT and
@@ -38,6 +40,9 @@ func New(options Options) providers.Provider {
 		options.MaxAttempts = 5
 	}
 	p := &provider{options: options, credentials: newCredentials(options.Token)}
+	// Every cluster of a project would get the same refusal.
+	p.offers.Life, p.offers.Keeps = catalogueLife, fault.IsRefusal
+	p.support.Life, p.support.Keeps = catalogueLife, fault.IsRefusal
 	p.client, p.api, p.unusable = connect(options, p.credentials)
 	return p
 }
@@ -51,8 +56,8 @@ type provider struct {
 	unusable error
 
 	counts  counts
-	offers  cache[*container.ServerConfig]       // By location.
-	support cache[*container.ClusterUpgradeInfo] // By minor.
+	offers  memo.Memo[*container.ServerConfig]       // By location.
+	support memo.Memo[*container.ClusterUpgradeInfo] // By project and minor.
 }
 
 // Scope is the project: one call lists its clusters in every location.

@@ -3,6 +3,7 @@ package gke
 import (
 	"google.golang.org/api/container/v1"
 
+	"sluice/providers/internal/diff"
 	"sluice/schema"
 )
 
@@ -36,7 +37,7 @@ func zoneCount(zones []string) int32 { return int32(max(len(zones), 1)) }
 // bounds that no fixed count meets.
 func resized(pool schema.ObservedPool, changes []schema.Difference) size {
 	s, gke := sizeOf(pool), deref(pool.GKE)
-	least, most, desired := wanted[int32](changes, fieldMin), wanted[int32](changes, fieldMax), wanted[int32](changes, fieldDesired)
+	least, most, desired := diff.Wanted[int32](changes, fieldMin), diff.Wanted[int32](changes, fieldMax), diff.Wanted[int32](changes, fieldDesired)
 	if least != nil {
 		s.min = *least
 	}

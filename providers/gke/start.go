@@ -7,6 +7,8 @@ import (
 	"google.golang.org/api/container/v1"
 
 	"sluice/providers"
+	"sluice/providers/internal/diff"
+	"sluice/providers/internal/fault"
 	"sluice/schema"
 )
 
@@ -16,18 +18,17 @@ import (
 func (p *provider) Start(ctx context.Context, task providers.Task) (providers.Progress, error) {
 	c := p.cluster(task.Target)
 	now, err := c.readFor(ctx, task.Step)
-	var next request
 	switch {
 	case err != nil:
+		return providers.Progress{}, explain(err).NotSent()
 	case now.Busy != "":
-		err = &fault{unavailable, "ClusterBusy", now.Busy}
+		return providers.Progress{}, fault.Busy("ClusterBusy: " + now.Busy)
 	case arrived(now.Observed, task.Step):
-		err = stale("%s has been done already", task.Step)
-	default:
-		next, err = c.request(now, task)
+		return providers.Progress{}, fault.Stale("%s has been done already", task.Step)
 	}
+	next, err := c.request(now, task)
 	if err != nil {
-		return providers.Progress{}, notSent(err)
+		return providers.Progress{}, err
 	}
 	return c.send(ctx, next)
 }
@@ -40,27 +41,27 @@ func (c cluster) send(ctx context.Context, next request) (providers.Progress, er
 	case err == nil:
 		// Even one that is done at once is followed, as Advance may have a second call to make.
 		return running(operation), nil
-	case explain(err).kind == uncertain:
+	case explain(err).Kind == fault.Uncertain:
 		return providers.Progress{}, explain(err)
 	}
-	return providers.Progress{}, notSent(err)
+	return providers.Progress{}, explain(err).NotSent()
 }
 
 // readFor reads the cluster, and counts the step's pool if that bears on the step.
 func (c cluster) readFor(ctx context.Context, step schema.Step) (reading, error) {
 	now, err := c.read(ctx)
 	pool, exists := now.NodePools[step.Pool]
-	_, percent := deref(wanted[schema.Amount](step.Changes, fieldBatchSize)).Number()
-	sized := touches(step.Changes, sizeFields...)
+	_, percent := deref(diff.Wanted[schema.Amount](step.Changes, fieldBatchSize)).Number()
+	sized := diff.Touches(step.Changes, sizeFields...)
 	shared := percent && changed(pool, step.Changes).GKE.Upgrade.Strategy == surge
 	if err != nil || !exists || !sized && !shared {
 		return now, err
 	}
 	c.counts.forget(c.project)
 	now.NodePools[step.Pool], err = c.takeTally(ctx, c.project).count(now.livePool(step.Pool), pool)
-	ranged := deref(wanted[int32](step.Changes, fieldMin)) < deref(wanted[int32](step.Changes, fieldMax))
-	dispensable := !sized || !touches(step.Changes, fieldDesired) && (pool.GKE.Autoscaled || ranged)
-	if err != nil && explain(err).kind == refused && dispensable {
+	ranged := deref(diff.Wanted[int32](step.Changes, fieldMin)) < deref(diff.Wanted[int32](step.Changes, fieldMax))
+	dispensable := !sized || !diff.Touches(step.Changes, fieldDesired) && (pool.GKE.Autoscaled || ranged)
+	if err != nil && explain(err).Kind == fault.Refused && dispensable {
 		err = nil // As in Observe: without the permission, an estimate will do.
 	}
 	return now, err
@@ -84,7 +85,7 @@ func arrived(now schema.Observed, step schema.Step) bool {
 		channel := now.GKE.ReleaseChannel
 		set(&channel, step.Changes, fieldChannel)
 		return channel == now.GKE.ReleaseChannel && maps.Equal(rekeyed(now.Tags, step.Changes, fieldTags), now.Tags)
-	case touches(step.Changes, sizeFields...):
+	case diff.Touches(step.Changes, sizeFields...):
 		size := resized(pool, step.Changes)
 		return !sizeOf(pool).rescales(size) && size.nodes == pool.Nodes
 	}
@@ -98,10 +99,10 @@ func (c cluster) request(now reading, task providers.Task) (request, error) {
 	case step.Action == schema.CreateCluster:
 		return write(c.api.Clusters.Create(c.parent(), &container.CreateClusterRequest{Cluster: newCluster(c.name, spec)})), nil
 	case !now.Exists:
-		return nil, stale("the cluster does not exist")
+		return nil, fault.Stale("the cluster does not exist")
 	case step.Action == schema.DeleteCluster:
 		if others := unlisted(spec, now.Observed); len(others) > 0 {
-			return nil, stale("the cluster has pool %s", others[0])
+			return nil, fault.Stale("the cluster has pool %s", others[0])
 		}
 		return write(c.api.Clusters.Delete(c.path())), nil
 	case step.Action == schema.UpgradeControlPlane:
@@ -113,26 +114,26 @@ func (c cluster) request(now reading, task providers.Task) (request, error) {
 	case step.Pool == "":
 		return nil, unknownStep(step)
 	case !exists:
-		return nil, stale("pool %s does not exist", step.Pool)
+		return nil, fault.Stale("pool %s does not exist", step.Pool)
 	}
 	return c.poolRequest(now, step)
 }
 
 func unknownStep(step schema.Step) error {
-	return &fault{refused, "UnknownAction", "the GKE provider has no step " + string(step.Action)}
+	return &providers.Error{Reason: "UnknownAction", Message: "the GKE provider has no step " + string(step.Action)}
 }
 
 func (c cluster) upgradeControlPlane(now reading, step schema.Step) (request, error) {
 	to := schema.Version(step.To)
 	if now.Version.Compare(schema.Version(step.From)) != 0 || to.Minor().Compare(now.Version.NextMinor()) > 0 {
-		return nil, stale("the control plane is at %s", now.Version)
+		return nil, fault.Stale("the control plane is at %s", now.Version)
 	}
 	if now.Unhealthy != "" {
-		return nil, stale("the control plane is %s", now.Unhealthy)
+		return nil, fault.Stale("the control plane is %s", now.Unhealthy)
 	}
 	for _, pool := range now.live.NodePools {
 		if tooOld(schema.Version(pool.Version), to) {
-			return nil, stale("pool %s is at %s", pool.Name, pool.Version)
+			return nil, fault.Stale("pool %s is at %s", pool.Name, pool.Version)
 		}
 	}
 	return c.update(now, container.ClusterUpdate{DesiredMasterVersion: step.To}), nil
@@ -144,7 +145,7 @@ func (c cluster) update(now reading, update container.ClusterUpdate) request {
 }
 
 func (c cluster) configure(now reading, changes []schema.Difference) request {
-	if channel := wanted[string](changes, fieldChannel); channel != nil {
+	if channel := diff.Wanted[string](changes, fieldChannel); channel != nil {
 		return c.update(now, container.ClusterUpdate{DesiredReleaseChannel: wireChannel(*channel)})
 	}
 	return write(c.api.Clusters.SetResourceLabels(c.path(), &container.SetLabelsRequest{

@@ -3,6 +3,8 @@ package gke
 import (
 	"google.golang.org/api/container/v1"
 
+	"sluice/providers/internal/diff"
+	"sluice/providers/internal/fault"
 	"sluice/schema"
 )
 
@@ -26,23 +28,23 @@ func (c cluster) poolRequest(now reading, step schema.Step) (request, error) {
 		return write(pools.Delete(path)), nil
 	case step.Action == schema.UpgradePool, step.Action == schema.UpgradeNodeImage:
 		update.NodeVersion, err = nodeVersion(now, step)
-	case touches(changes, sizeFields...):
+	case diff.Touches(changes, sizeFields...):
 		return c.resize(now, step)
-	case touches(changes, managementFields...):
+	case diff.Touches(changes, managementFields...):
 		return write(pools.SetManagement(path, &container.SetNodePoolManagementRequest{Management: &container.NodeManagement{
 			AutoUpgrade: want.GKE.AutoUpgrade, AutoRepair: want.GKE.AutoRepair, ForceSendFields: managementSwitches,
 		}})), nil
-	case touches(changes, upgradeFields...):
+	case diff.Touches(changes, upgradeFields...):
 		update.UpgradeSettings = wireUpgrade(want.GKE.Upgrade)
-	case touches(changes, fieldLabels):
+	case diff.Touches(changes, fieldLabels):
 		update.Labels = &container.NodeLabels{Labels: want.Labels, ForceSendFields: []string{"Labels"}}
-	case touches(changes, fieldTaints):
+	case diff.Touches(changes, fieldTaints):
 		update.Taints = &container.NodeTaints{Taints: wireTaints(want.Taints), ForceSendFields: []string{"Taints"}}
-	case touches(changes, fieldTags):
+	case diff.Touches(changes, fieldTags):
 		update.ResourceLabels = &container.ResourceLabels{Labels: rekeyed(config.ResourceLabels, changes, fieldTags), ForceSendFields: []string{"Labels"}}
-	case touches(changes, fieldImageType):
+	case diff.Touches(changes, fieldImageType):
 		update.ImageType = want.GKE.ImageType
-	case touches(changes, machineFields...):
+	case diff.Touches(changes, machineFields...):
 		set(&update.MachineType, changes, fieldInstanceType)
 		set(&update.DiskType, changes, fieldDiskType)
 		set(&update.DiskSizeGb, changes, fieldDiskSize)
@@ -58,9 +60,9 @@ func nodeVersion(now reading, step schema.Step) (string, error) {
 	order := schema.Version(step.To).Compare(now.Version)
 	switch at := now.NodePools[step.Pool].Version; {
 	case at.Compare(schema.Version(step.From)) != 0:
-		return "", stale("pool %s is at %s", step.Pool, at)
+		return "", fault.Stale("pool %s is at %s", step.Pool, at)
 	case order > 0:
-		return "", stale("the control plane is at %s", now.Version)
+		return "", fault.Stale("the control plane is at %s", now.Version)
 	case order == 0:
 		return string(now.Version), nil
 	}
@@ -74,7 +76,7 @@ func (c cluster) resize(now reading, step schema.Step) (request, error) {
 	want, zones := resized(pool, step.Changes), zoneCount(pool.GKE.Zones)
 	switch {
 	case want.min > want.max, shrinks(pool, want) && !step.Action.Disruptive():
-		return nil, stale("pool %s has %d nodes", step.Pool, pool.Nodes)
+		return nil, fault.Stale("pool %s has %d nodes", step.Pool, pool.Nodes)
 	case sizeOf(pool).rescales(want):
 		scaling := wireAutoscaling(deref(now.livePool(step.Pool).Autoscaling), want, zones)
 		return write(c.api.Clusters.NodePools.SetAutoscaling(path, &container.SetNodePoolAutoscalingRequest{Autoscaling: scaling})), nil

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sluice/providers"
+	"sluice/providers/internal/providertest"
 	"sluice/providers/sandbox"
 	"sluice/schema"
 )
@@ -42,7 +43,7 @@ func TestStartSendsNothingItShouldNot(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, onePool, func(w *world) {
-				task := w.claim(test.spec)
+				task := w.Claim(test.spec)
 				check(t, test.meanwhile(w))
 				if _, err := w.Start(w.Context(), task); !errors.Is(err, test.want) || len(w.cloud.Writes()) > 0 {
 					t.Errorf("got %v and %d writes, want %v", err, len(w.cloud.Writes()), test.want)
@@ -57,8 +58,8 @@ func TestAStaleReadCannotRepeatAWrite(t *testing.T) {
 	for _, spec := range []string{upgrade, `tags: {a: b}`, pool(`instanceType: big`)} {
 		inWorld(t, onePool, func(w *world) {
 			w.inject(sandbox.Fault{Kind: sandbox.StaleReads, Duration: 24 * time.Hour})
-			task := w.claim(spec)
-			if failure := w.run(task); failure != nil {
+			task := w.Claim(spec)
+			if failure := w.Perform(task); failure != nil {
 				t.Fatal(failure)
 			}
 			if _, err := w.Start(w.Context(), task); !errors.Is(err, providers.ErrStale) || len(w.cloud.Writes()) != 1 {
@@ -70,7 +71,7 @@ func TestAStaleReadCannotRepeatAWrite(t *testing.T) {
 
 func TestRefusalsFailTheStep(t *testing.T) {
 	inWorld(t, `version: "1.34", releaseChannel: STABLE`, func(w *world) {
-		_, err := w.Start(w.Context(), w.claim(`version: "1.35"`))
+		_, err := w.Start(w.Context(), w.Claim(`version: "1.35"`))
 		if refusal, ok := errors.AsType[*providers.Error](err); !ok || refusal.Reason != "InvalidArgument" {
 			t.Errorf("a version off the channel: %v", err)
 		}
@@ -82,24 +83,24 @@ func TestDoneIsNotSuccess(t *testing.T) {
 		spec := upgrade + ", " + pool(``)
 		w.inject(sandbox.Fault{Kind: sandbox.UpdateFails, Times: 1, Code: "RESOURCE_EXHAUSTED", Message: "No room for operation-1700-ab12."})
 		w.inject(sandbox.Fault{Kind: sandbox.LostReply, Times: 1})
-		task := w.claim(spec)
+		task := w.Claim(spec)
 		if _, err := w.Start(w.Context(), task); err == nil {
 			t.Fatal("the reply was not lost")
 		}
 		time.Sleep(time.Hour)
-		progress, err := w.Find(w.Context(), addressed(task))
+		progress, err := w.Find(w.Context(), providertest.Addressed(task))
 		check(t, err)
-		if failure := w.follow(task, progress); failure == nil || failure.Error() != "ResourceExhausted: No room for …." {
+		if failure := w.Follow(task, progress, nil); failure == nil || failure.Error() != "ResourceExhausted: No room for …." {
 			t.Errorf("failure: %v", failure)
 		}
-		again := w.claim(spec)
+		again := w.Claim(spec)
 		if again.Step.Key() != task.Step.Key() {
 			t.Errorf("the key of %s changed with its failure", task.Step)
 		}
 		progress, err = w.Start(w.Context(), again)
 		check(t, err)
 		check(t, w.cloud.GKE().DeletePool("prod", "p"))
-		if failure := w.follow(again, progress); failure == nil || failure.Reason != "Aborted" {
+		if failure := w.Follow(again, progress, nil); failure == nil || failure.Reason != "Aborted" {
 			t.Errorf("cancelled: %v", failure)
 		}
 	})
@@ -109,7 +110,7 @@ func TestALongOperationIsStillRunning(t *testing.T) {
 	inWorld(t, onePool, func(w *world) {
 		w.inject(sandbox.Fault{Kind: sandbox.SlowUpdate, Duration: 10 * time.Hour})
 		w.inject(sandbox.Fault{Kind: sandbox.Hang, Operation: "GetOperation", Times: 3})
-		if failure := w.run(w.claim(upgrade)); failure != nil || !strings.HasPrefix(w.state().Version, "1.33.") {
+		if failure := w.Perform(w.Claim(upgrade)); failure != nil || !strings.HasPrefix(w.state().Version, "1.33.") {
 			t.Errorf("%v, at %s", failure, w.state().Version)
 		}
 	})
@@ -117,13 +118,13 @@ func TestALongOperationIsStillRunning(t *testing.T) {
 
 func TestAForgottenOperationIsJudgedByItsEffect(t *testing.T) {
 	inWorld(t, onePool, func(w *world) {
-		task, forgotten := w.claim(upgrade), providers.Progress{Operation: schema.Operation{ID: "operation-1"}}
-		if failure := w.follow(task, forgotten); failure == nil || failure.Reason != "OperationLost" {
+		task, forgotten := w.Claim(upgrade), providers.Progress{Operation: schema.Operation{ID: "operation-1"}}
+		if failure := w.Follow(task, forgotten, nil); failure == nil || failure.Reason != "OperationLost" {
 			t.Errorf("with no effect: %v", failure)
 		}
 		_, err := w.Start(w.Context(), task)
 		check(t, err)
-		if failure := w.follow(task, forgotten); failure != nil || w.state().Busy {
+		if failure := w.Follow(task, forgotten, nil); failure != nil || w.state().Busy {
 			t.Errorf("with its effect: %v", failure)
 		}
 	})

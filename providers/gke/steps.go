@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"sluice/providers"
+	"sluice/providers/internal/diff"
 	"sluice/schema"
 )
 
@@ -41,12 +42,7 @@ func (p *poolPlan) kept() bool { return p.managed && !p.spec.Absent }
 // Steps puts first what disturbs nothing, then upgrades and rolls, then what
 // takes capacity away. Each step is one kind of change, as each of GKE's calls is.
 func (*provider) Steps(target providers.Target, observed schema.Observed, differences []schema.Difference) providers.Sequence {
-	p := &planner{name: cmp.Or(target.Spec.GKE.Name, target.Name), spec: target.Spec, observed: observed, differences: map[string][]schema.Difference{}}
-	for _, d := range differences {
-		if !d.Ahead {
-			p.differences[d.Pool] = append(p.differences[d.Pool], d)
-		}
-	}
+	p := &planner{name: cmp.Or(target.Spec.GKE.Name, target.Name), spec: target.Spec, observed: observed, differences: diff.ByPool(differences)}
 	switch {
 	case p.spec.Absent && observed.Exists:
 		p.deleteCluster()
@@ -94,31 +90,23 @@ func (p *planner) block(reason, subject, format string, args ...any) {
 	p.Blocks = append(p.Blocks, schema.Block{Reason: reason, Subject: subject, Message: fmt.Sprintf(format, args...)})
 }
 
-// carrying returns a step for the changes, if there are any.
-func carrying(action schema.Action, changes []schema.Difference) []schema.Step {
-	if len(changes) == 0 {
-		return nil
-	}
-	return []schema.Step{{Action: action, Pool: changes[0].Pool, Changes: changes}}
-}
-
 func (p *planner) now(action schema.Action, changes []schema.Difference) {
-	p.first = append(p.first, carrying(action, changes)...)
+	p.first = append(p.first, diff.Step(action, changes)...)
 }
 
 func (p *planner) later(action schema.Action, changes []schema.Difference) {
-	p.last = append(p.last, carrying(action, changes)...)
+	p.last = append(p.last, diff.Step(action, changes)...)
 }
 
 func (p *planner) configureCluster() {
 	differences := p.differences[""]
-	p.now(schema.UpdateCluster, only(differences, fieldTags))
-	if channel := only(differences, fieldChannel); len(channel) > 0 && p.channel() == noChannel && deref(p.observed.GKE).Autopilot {
+	p.now(schema.UpdateCluster, diff.Only(differences, fieldTags))
+	if channel := diff.Only(differences, fieldChannel); len(channel) > 0 && p.channel() == noChannel && deref(p.observed.GKE).Autopilot {
 		p.block("Autopilot", fieldChannel, "an Autopilot cluster is always on a release channel: name one in %s", fieldChannel)
 	} else {
 		p.now(schema.UpdateCluster, channel)
 	}
-	for _, d := range only(differences, fieldAutopilot, fieldNetwork, fieldSubnetwork) {
+	for _, d := range diff.Only(differences, fieldAutopilot, fieldNetwork, fieldSubnetwork) {
 		p.block("ImmutableField", d.Path, "%s is %s and is fixed for a cluster's life: write that value, or make a new cluster", d.Path, d.Observed)
 	}
 }
@@ -140,47 +128,32 @@ func (p *planner) gatherPools() {
 
 func (p *planner) configurePool(pool *poolPlan) {
 	differences := p.differences[pool.name]
-	evicting, other := splitTaints(only(differences, fieldTaints))
-	p.now(schema.UpdatePool, only(differences, fieldLabels))
+	evicting, other := diff.SplitTaints(diff.Only(differences, fieldTaints))
+	p.now(schema.UpdatePool, diff.Only(differences, fieldLabels))
 	p.now(schema.UpdatePool, other)
-	p.configureSize(pool, only(differences, sizeFields...))
+	p.configureSize(pool, diff.Only(differences, sizeFields...))
 	p.later(schema.EvictByTaint, evicting)
 
-	management := only(differences, managementFields...)
+	management := diff.Only(differences, managementFields...)
 	if autoUpgrade := deref(pool.spec.GKE).AutoUpgrade; autoUpgrade != nil && !*autoUpgrade && p.channel() != noChannel {
 		p.block("ReleaseChannel", pool.name, "pool %s cannot have gke.autoUpgrade off in the %s channel: set gke.releaseChannel to None, or remove it", pool.name, p.channel())
-		management = only(management, fieldAutoRepair)
+		management = diff.Only(management, fieldAutoRepair)
 	}
 	p.now(schema.UpdatePool, management)
 
-	pacing := only(differences, upgradeFields...)
+	pacing := diff.Only(differences, upgradeFields...)
 	if u := changed(pool.state, pacing).GKE.Upgrade; len(pacing) > 0 && u.Strategy == surge && u.MaxSurge+u.MaxUnavailable == 0 {
 		pool.held = "it would have 0 for both maxSurge and maxUnavailable; set both in gke.upgradeSettings"
 		p.block("InvalidUpgradeSettings", pool.name, "pool %s cannot be rolled: %s", pool.name, pool.held)
 	}
-	for _, d := range only(differences, fieldSpot, fieldServiceAccount, fieldZones) {
+	for _, d := range diff.Only(differences, fieldSpot, fieldServiceAccount, fieldZones) {
 		p.block("ImmutableField", d.Path, "%s of pool %s is %s, which Sluice does not change in a pool: match it in Git, or add a new pool with create: true and mark this one absent: true",
 			d.Field(), d.Pool, d.Observed)
 	}
 }
 
-// splitTaints keeps a taint that turns into NoExecute until its successor is
-// added, so that the nodes are never without one.
-func splitTaints(changes []schema.Difference) (evicting, other []schema.Difference) {
-	for _, change := range changes {
-		key, effect := splitTaintID(change.Key)
-		evicts := slices.ContainsFunc(changes, func(d schema.Difference) bool { return d.Key == key+":"+string(schema.NoExecute) && d.Desired != "" })
-		if evicts && (effect == schema.NoExecute || change.Desired == "") {
-			evicting = append(evicting, change)
-		} else {
-			other = append(other, change)
-		}
-	}
-	return evicting, other
-}
-
 func (p *planner) configureSize(pool *poolPlan, changes []schema.Difference) {
-	zones, desired := zoneCount(deref(pool.state.GKE).Zones), wanted[int32](changes, fieldDesired)
+	zones, desired := zoneCount(deref(pool.state.GKE).Zones), diff.Wanted[int32](changes, fieldDesired)
 	switch s := resized(pool.state, changes); {
 	case len(changes) == 0:
 	case s.min > s.max, desired != nil && s.autoscaled && (s.nodes < s.min || s.nodes > s.max):
@@ -201,7 +174,7 @@ func (p *planner) replaceNodes(pool *poolPlan) {
 		return
 	}
 	for _, kind := range [][]string{machineFields, {fieldImageType}, {fieldTags}} {
-		p.Steps = append(p.Steps, carrying(schema.ReplaceNodes, only(p.differences[pool.name], kind...))...)
+		p.Steps = append(p.Steps, diff.Step(schema.ReplaceNodes, diff.Only(p.differences[pool.name], kind...))...)
 	}
 }
 
@@ -211,7 +184,7 @@ func (p *planner) rolls(pool *poolPlan) bool {
 
 // pace changes a pool's upgrade settings ahead of its rolls, and tells them what they get.
 func (p *planner) pace(pool *poolPlan) {
-	changes := only(p.differences[pool.name], upgradeFields...)
+	changes := diff.Only(p.differences[pool.name], upgradeFields...)
 	if pool.held != "" {
 		return
 	}

@@ -33,7 +33,7 @@ func TestWhatBlocks(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, test.seed, func(w *world) {
-				if got := outline(w.plan(test.spec)); got != test.want {
+				if got := outline(w.Plan(test.spec)); got != test.want {
 					t.Errorf("got %q, want %q", got, test.want)
 				}
 			})
@@ -51,7 +51,7 @@ func TestRollsKnowTheirPacing(t *testing.T) {
 		`strategy: BlueGreen, batchSize: 25%, pause: 5m`: {`{"batchSize":"25%","pause":"5m","strategy":"BlueGreen"}`, ""},
 	} {
 		inWorld(t, `version: "1.32", pools: [{name: p, maxSurge: 1, maxUnavailable: 1, size: {max: 6, desired: 4}}]`, func(w *world) {
-			plan := w.plan(`version: "1.33", ` + pool(`upgrade: {`+pacing+`}`))
+			plan := w.Plan(`version: "1.33", ` + pool(`upgrade: {`+pacing+`}`))
 			roll, warnings := plan.Steps[len(plan.Steps)-1], strings.Join(plan.Warnings, "\n")
 			if got := string(schema.ValueOf(roll.Pacing)); got != want.pacing || roll.Nodes != 4 {
 				t.Errorf("%s: %s for %d nodes, want %s for 4", pacing, got, roll.Nodes, want.pacing)
@@ -70,12 +70,12 @@ func TestConsoleChanges(t *testing.T) {
 		check(t, console.Resize("prod", "p", sandbox.GKESize{Min: 1, Max: 6, Desired: 6}))
 		check(t, console.AddPool("prod", sandbox.GKEPool{Name: "console"}))
 		check(t, console.UpgradeControlPlane("prod", "1.33"))
-		pools := w.observe(target(t, spec)).NodePools
-		if got := outline(w.plan(spec)); got != "" || pools["p"].Nodes != 6 || pools["console"].Nodes != 2 {
+		pools := w.Read(target(t, spec)).NodePools
+		if got := outline(w.Plan(spec)); got != "" || pools["p"].Nodes != 6 || pools["console"].Nodes != 2 {
 			t.Errorf("steps %q for %+v", got, pools)
 		}
 		check(t, console.Degrade("prod", "p", "", "No capacity."))
-		if plan := w.plan(spec); outline(plan) != "!Unhealthy p" || !strings.Contains(plan.Blocks[0].Message, "No capacity.") {
+		if plan := w.Plan(spec); outline(plan) != "!Unhealthy p" || !strings.Contains(plan.Blocks[0].Message, "No capacity.") {
 			t.Errorf("a failed pool gives %+v", plan)
 		}
 	})

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"sluice/providers/internal/diff"
 	"sluice/providers/internal/ladder"
 	"sluice/schema"
 )
@@ -143,7 +144,7 @@ func (p *planner) explainVersion(pool *poolPlan, reached schema.Version) {
 	default:
 		p.block("ControlPlaneBehind", name, "pool %s cannot go to %s, past its control plane at %s: set the cluster's version to %[2]q", name, want, reached)
 	}
-	if touches(p.differences[name], fieldNodeImage) && string(want) != image {
+	if diff.Touches(p.differences[name], fieldNodeImage) && string(want) != image {
 		p.block("NodeImageMismatch", "nodePools."+name+"."+fieldNodeImage, "node image %s is not a GKE build of %s, the version of pool %s: name one that is",
 			image, cmp.Or(pool.spec.Version, pool.state.Version.Minor()), name)
 	}

@@ -4,13 +4,13 @@ package nodes
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"net/url"
 	"sync"
 
 	"sluice/providers"
 	"sluice/providers/internal/channel"
+	"sluice/providers/internal/fault"
 	"sluice/providers/internal/jobs"
 	"sluice/providers/internal/kube"
 	"sluice/schema"
@@ -55,8 +55,7 @@ func (p *provider) Start(ctx context.Context, task providers.Task) (providers.Pr
 	}
 	client, err := p.clusters.Connect(ctx, task.Target)
 	if err != nil {
-		// Only its words are kept, since an *Error would fail the step.
-		return providers.Progress{}, fmt.Errorf("%w: %s", providers.ErrBusy, err.Error())
+		return providers.Progress{}, fault.Busy(err.Error())
 	}
 	return jobs.Start(ctx, client, task)
 }

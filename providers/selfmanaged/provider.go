@@ -4,10 +4,10 @@ package selfmanaged
 
 import (
 	"context"
-	"fmt"
 
 	"sluice/providers"
 	"sluice/providers/internal/channel"
+	"sluice/providers/internal/fault"
 	"sluice/providers/internal/jobs"
 	"sluice/providers/internal/kube"
 	"sluice/schema"
@@ -32,7 +32,7 @@ func (p *provider) Scope(target providers.Target) string { return target.Spec.Id
 func (p *provider) Start(ctx context.Context, task providers.Task) (providers.Progress, error) {
 	now := p.Observe(ctx, []providers.Target{task.Target})[0]
 	if now.Err != nil {
-		return providers.Progress{}, busy(now.Err)
+		return providers.Progress{}, fault.Busy(now.Err.Error())
 	}
 	if steps := p.Steps(task.Target, now.Observed, nil).Steps; len(steps) == 0 || steps[0].Key() != task.Step.Key() {
 		return providers.Progress{}, providers.ErrStale
@@ -42,9 +42,6 @@ func (p *provider) Start(ctx context.Context, task providers.Task) (providers.Pr
 	}
 	return p.startUpgrade(ctx, task, now.Observed.SelfManaged)
 }
-
-// busy keeps only the words of a cause, since an *Error from Start would fail the step.
-func busy(err error) error { return fmt.Errorf("%w: %s", providers.ErrBusy, err.Error()) }
 
 func (p *provider) Find(context.Context, providers.Task) (providers.Progress, error) {
 	return jobs.Find()

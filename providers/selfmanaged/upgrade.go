@@ -14,6 +14,7 @@ import (
 
 	"sluice/providers"
 	"sluice/providers/internal/batch"
+	"sluice/providers/internal/fault"
 	"sluice/providers/internal/jobs"
 	"sluice/providers/internal/kube"
 	"sluice/schema"
@@ -35,7 +36,7 @@ func (p *provider) startUpgrade(ctx context.Context, task providers.Task, observ
 	if release == "" {
 		answer, err := p.channels.Resolve(ctx, strings.TrimSuffix(channels, "/")+"/v"+string(to))
 		if err != nil {
-			return providers.Progress{}, busy(fmt.Errorf("%w to a release such as %s.1%s1", err, to, buildMarks[distribution]))
+			return providers.Progress{}, fault.Busy(fmt.Sprintf("%v to a release such as %s.1%s1", err, to, buildMarks[distribution]))
 		}
 		if release = parseVersion(answer); !isRelease(release, distribution) || release.Compare(to) != 0 {
 			return providers.Progress{}, &providers.Error{

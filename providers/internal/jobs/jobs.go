@@ -22,6 +22,7 @@ import (
 
 	"sluice/providers"
 	"sluice/providers/internal/batch"
+	"sluice/providers/internal/fault"
 	"sluice/providers/internal/kube"
 	"sluice/schema"
 )
@@ -95,20 +96,17 @@ func Start(ctx context.Context, client kubernetes.Interface, task providers.Task
 	}
 	nodes, err := kube.Nodes(ctx, client)
 	if err != nil {
-		return providers.Progress{}, busy(err)
+		return providers.Progress{}, fault.Busy(err.Error())
 	}
 	observed, err := Survey(ctx, client, nodes, plan, task.Step.To)
 	if err != nil {
-		return providers.Progress{}, busy(err)
+		return providers.Progress{}, fault.Busy(err.Error())
 	}
 	if observed.Remaining == 0 || len(observed.Blocks) > 0 || Step(task.Target, plan, observed).Inputs != task.Step.Inputs {
 		return providers.Progress{}, providers.ErrStale
 	}
 	return work{Plan: plan, Version: observed.Version, Hash: observed.Hash, Settings: task.Target.Jobs}.start(nil), nil
 }
-
-// busy keeps only the words of a cause, since an *Error from Start would fail the step.
-func busy(err error) error { return fmt.Errorf("%w: %s", providers.ErrBusy, err.Error()) }
 
 // StartBuiltIn starts a Plan that is not in Git, at its spec.version, which may be
 // empty if its images have tags. It reads and writes nothing: check the step's From

@@ -1,0 +1,37 @@
+package diff
+
+import (
+	"strings"
+
+	"sluice/schema"
+)
+
+// TaintOfID undoes Taint.ID, and adds the value.
+func TaintOfID(id, value string) schema.Taint {
+	key, effect, _ := strings.Cut(id, ":")
+	return schema.Taint{Key: key, Value: value, Effect: schema.TaintEffect(effect)}
+}
+
+// Taint returns the taint that a change adds or removes.
+func Taint(change schema.Difference) schema.Taint {
+	return TaintOfID(change.Key, Decode[string](change.Desired))
+}
+
+// SplitTaints tells the changes that evict pods from the others. A taint that turns into
+// NoExecute stays until its successor is added, so that the nodes are never without one.
+func SplitTaints(changes []schema.Difference) (evicting, other []schema.Difference) {
+	evicts := map[string]bool{}
+	for _, change := range changes {
+		if taint := Taint(change); taint.Effect == schema.NoExecute && change.Desired != "" {
+			evicts[taint.Key] = true
+		}
+	}
+	for _, change := range changes {
+		if taint := Taint(change); evicts[taint.Key] && (taint.Effect == schema.NoExecute || change.Desired == "") {
+			evicting = append(evicting, change)
+		} else {
+			other = append(other, change)
+		}
+	}
+	return evicting, other
+}

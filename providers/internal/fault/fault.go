@@ -1,0 +1,74 @@
+// Package fault is a failed call to a cloud: what it tells about its effect, and how
+// the Provider contract wants that said.
+package fault
+
+import (
+	"errors"
+	"fmt"
+
+	"sluice/providers"
+)
+
+// Kind says what a failed call tells about its effect and about trying again.
+type Kind int
+
+// The kinds.
+const (
+	Refused     Kind = iota // No effect, and the same again would be refused again.
+	Outdated                // No effect: what it was made from has changed or gone.
+	Unavailable             // No effect; it passes, though not within a retry.
+	Throttled               // No effect; it passes soon.
+	Uncertain               // It may have had its effect.
+)
+
+// Timeout is the reason of a call that got no answer in time.
+const Timeout = "Timeout"
+
+// Error is a failed call, in words that stay the same while the cause does.
+type Error struct {
+	Kind            Kind
+	Reason, Message string
+}
+
+// New returns an Error.
+func New(kind Kind, reason, message string) *Error { return &Error{kind, reason, message} }
+
+func (e *Error) Error() string { return e.Reason + ": " + e.Message }
+
+// Public returns the cause as status shows it.
+func (e *Error) Public() *providers.Error {
+	return &providers.Error{Reason: e.Reason, Message: e.Message}
+}
+
+// WorthRetrying reports whether a read should be tried again at once. One that timed
+// out is not, so that an account that hangs is reported soon.
+func (e *Error) WorthRetrying() bool {
+	return e.Kind == Throttled || e.Kind == Uncertain && e.Reason != Timeout
+}
+
+// NotSent words a fault that came before a write, or that refused it, as Provider.Start promises.
+func (e *Error) NotSent() error {
+	switch e.Kind {
+	case Refused:
+		return e.Public()
+	case Outdated:
+		return Stale("%s", e.Message)
+	default:
+		return Busy(e.Error())
+	}
+}
+
+// IsRefusal reports whether err is an Error that asking again would only repeat.
+func IsRefusal(err error) bool {
+	cause, ok := errors.AsType[*Error](err)
+	return ok && cause.Kind == Refused
+}
+
+// Stale is providers.ErrStale with what has changed.
+func Stale(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", providers.ErrStale, fmt.Sprintf(format, args...))
+}
+
+// Busy is providers.ErrBusy with its cause. It takes only words, since a
+// *providers.Error inside it would fail the step.
+func Busy(why string) error { return fmt.Errorf("%w: %s", providers.ErrBusy, why) }
