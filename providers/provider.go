@@ -117,12 +117,14 @@ type Course int
 
 // The courses.
 const (
-	// Hold sees the present batch through, and begins no other for now.
+	// Hold begins no batch for now. It sees through the nodes that the present one has
+	// disturbed, and leaves the rest for later, unless new nodes have been added for them
+	// and none is down.
 	Hold Course = iota
 	// Proceed may begin the next batch.
 	Proceed
 	// Unwind says that Git no longer asks for the step, or that nothing of it is left
-	// to do. It sees the present batch through, leaves the pool whole, and ends.
+	// to do. It takes the present batch as far as Hold does, leaves the pool whole, and ends.
 	Unwind
 )
 

@@ -2,6 +2,7 @@ package aks
 
 import (
 	"context"
+	"maps"
 	"sync"
 	"time"
 
@@ -34,13 +35,16 @@ func (b *budget) rest(d time.Duration) {
 	}
 }
 
+func (b *budget) resting() time.Duration {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return time.Until(b.notBefore)
+}
+
 // spend waits for the caller's turn, or fails at once if that would come too late.
 func (b *budget) spend(ctx context.Context) *fault.Error {
-	b.mu.Lock()
-	rest := time.Until(b.notBefore)
-	b.mu.Unlock()
 	turn := b.Reserve()
-	if wait := max(rest, turn.Delay()); wait > longestWait || !pause(ctx, wait) {
+	if wait := max(b.resting(), turn.Delay()); wait > longestWait || !pause(ctx, wait) {
 		turn.Cancel()
 		if ctx.Err() != nil {
 			cause := explain(ctx.Err())
@@ -86,4 +90,11 @@ func (b *budgets) of(key string) *budget {
 		b.byKey[key] = newBudget(b.burst, b.refill)
 	}
 	return b.byKey[key]
+}
+
+// forgetFull drops the buckets that are as new ones would be.
+func (b *budgets) forgetFull() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	maps.DeleteFunc(b.byKey, func(_ string, one *budget) bool { return one.resting() <= 0 && one.Tokens() >= float64(one.Burst()) })
 }

@@ -215,3 +215,17 @@ func TestMessagesHoldNothingThatChanges(t *testing.T) {
 	equal(t, explainCredentials(errors.New(`{"error_description": "AADSTS7000222: The client secret has expired. Trace ID: 1"}`)).Error(),
 		"AuthenticationFailed: cannot get an Azure token: AADSTS7000222: The client secret has expired")
 }
+
+func TestNothingIsKeptForClustersThatAreNoLongerAskedAbout(t *testing.T) {
+	inWorld(t, twoPools, func(w *world) {
+		w.converge(`tags: {a: b}`, w.Perform)
+		equal(w.T, w.observe(`aks: {name: gone}`).Exists, false)
+		time.Sleep(time.Hour)
+		w.observe(``)
+		time.Sleep(time.Minute)
+		s, err := w.subscription(sandbox.AzureSubscription)
+		check(w.T, err)
+		equal(w.T, len(s.absent)+len(s.clusterReads.byKey)+len(s.puts.byKey), 0)
+		equal(w.T, s.listed.Load() == nil, true)
+	})
+}

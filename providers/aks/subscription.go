@@ -3,6 +3,7 @@ package aks
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"net/http"
 	"net/url"
 	"sync"
@@ -24,8 +25,8 @@ type subscription struct {
 	polls *budget
 
 	listing  turn
-	listed   *listing
-	listings atomic.Int64 // How many have begun.
+	listed   atomic.Pointer[listing] // The last, while it may still serve.
+	listings atomic.Int64            // How many have begun.
 
 	askingVersions turn
 	versions       map[string]offer // By location.
@@ -130,6 +131,9 @@ type listing struct {
 	err      error
 }
 
+// life is how long a list is reused, so that lists take at most half of their budget.
+func (l *listing) life() time.Duration { return 2 * time.Second * time.Duration(max(l.pages, 1)) }
+
 // freshList returns a list that was begun after the call. Callers that wait together share one.
 func (s *subscription) freshList(ctx context.Context) (map[string]*liveCluster, error) {
 	before := s.listings.Load()
@@ -138,7 +142,7 @@ func (s *subscription) freshList(ctx context.Context) (map[string]*liveCluster, 
 
 // recentList takes the last list while asking for another would use over half of the budget.
 func (s *subscription) recentList(ctx context.Context) (map[string]*liveCluster, error) {
-	return s.list(ctx, func(l *listing) bool { return time.Since(l.ended) < 2*time.Second*time.Duration(max(l.pages, 1)) })
+	return s.list(ctx, func(l *listing) bool { return time.Since(l.ended) < l.life() })
 }
 
 func (s *subscription) list(ctx context.Context, serves func(*listing) bool) (map[string]*liveCluster, error) {
@@ -146,9 +150,10 @@ func (s *subscription) list(ctx context.Context, serves func(*listing) bool) (ma
 		return nil, err
 	}
 	defer s.listing.leave()
-	if s.listed != nil && serves(s.listed) {
-		return s.listed.clusters, s.listed.err
+	if last := s.listed.Load(); last != nil && serves(last) {
+		return last.clusters, last.err
 	}
+	s.forgetOld()
 	l := &listing{number: s.listings.Add(1), clusters: map[string]*liveCluster{}}
 	var all []liveCluster
 	all, l.pages, l.err = readPages[liveCluster](ctx, s, request{method: http.MethodGet, path: s.root + service + "/managedClusters", budget: s.lists})
@@ -160,9 +165,20 @@ func (s *subscription) list(ctx context.Context, serves func(*listing) bool) (ma
 		l.clusters[cluster{s, group, name}.key()] = &all[i]
 	}
 	if l.ended = time.Now(); ctx.Err() == nil { // One caller's haste is no news for the others.
-		s.listed = l
+		s.listed.Store(l)
+		time.AfterFunc(l.life(), func() { s.listed.CompareAndSwap(l, nil) })
 	}
 	return l.clusters, l.err
+}
+
+// forgetOld drops what is kept for single clusters once it says nothing, as they may have left Git.
+func (s *subscription) forgetOld() {
+	s.clusterReads.forgetFull()
+	s.puts.forgetFull()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	maps.DeleteFunc(s.absent, func(_ string, seen time.Time) bool { return time.Since(seen) >= absenceLife })
+	maps.DeleteFunc(s.denials, func(_ string, d denial) bool { return time.Now().After(d.until) })
 }
 
 // get returns a cluster as it was sent and as it is understood, or nils if it does not exist.

@@ -58,6 +58,8 @@ func (c cluster) advance(ctx context.Context, task providers.Task) (providers.Pr
 	switch step := task.Step; {
 	case paced(step):
 		return c.advancePaced(ctx, task)
+	case restores(step):
+		return c.advanceRestoring(ctx, task)
 	case creates(step):
 		return c.creation(ctx, step)
 	case step.Action == schema.DeletePool:

@@ -30,6 +30,8 @@ const (
 	fieldUserData        = "eks.userData"
 	fieldResourceTags    = "eks.resourceTags"
 	fieldTemplateVersion = "eks.launchTemplate.version"
+	// fieldUnfinishedRoll is no field of a manifest. It differs while a roll has something to put back.
+	fieldUnfinishedRoll = "eks.unfinishedRoll.exists"
 )
 
 var templateFields = []string{fieldInstanceType, fieldDiskSize, fieldImageID, fieldSSHKey, fieldUserData, fieldResourceTags, fieldTemplateVersion}
@@ -52,6 +54,9 @@ func (*provider) Fields(target providers.Target, observed schema.Observed) []pro
 			continue
 		}
 		fields = append(fields, pair(name, desiredPool(spec, pool), poolValues(pool))...)
+		if midRoll(pool) {
+			fields = append(fields, providers.Field{Pool: name, Path: fieldUnfinishedRoll, Desired: schema.ValueOf(false), Observed: schema.ValueOf(true)})
+		}
 		if tags := deref(spec.EKS).ResourceTags; len(tags) > 0 || templateOf(pool).Managed {
 			fields = append(fields, providers.Field{
 				Pool: name, Path: fieldResourceTags, DesiredKeys: orEmpty(tags), ObservedKeys: orEmpty(deref(pool.EKS).ResourceTags),

@@ -51,7 +51,7 @@ func (c cluster) find(ctx context.Context, task providers.Task) (providers.Progr
 			return running(live.Arn), nil
 		}
 		return providers.Progress{}, providers.ErrNotStarted
-	case paced(step), diff.Touches(step.Changes, fieldTags):
+	case paced(step), restores(step), diff.Touches(step.Changes, fieldTags):
 		return providers.Progress{}, providers.ErrNotStarted // Starting again does no harm.
 	case step.Pool != "":
 		return c.findGroupUpdate(ctx, step, since)

@@ -52,6 +52,7 @@ func (*provider) Describe(spec schema.ClusterSpec, observed schema.Observed) sch
 	spec.EKS, spec.NodePools = &e, maps.Clone(spec.NodePools)
 	for name, pool := range spec.NodePools {
 		state := observed.NodePools[name]
+		pool.Tags = userTags(pool.Tags)
 		if customAMI(state) {
 			pool.NodeImage = nil
 		}

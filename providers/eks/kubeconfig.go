@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
 	"sluice/providers"
@@ -20,6 +21,11 @@ import (
 
 // tokenLife is well within the 15 minutes for which EKS takes a token.
 const tokenLife = 10 * time.Minute
+
+// Connect lets a wrapper share the provider's connections.
+func (p *provider) Connect(ctx context.Context, target providers.Target) (kubernetes.Interface, error) {
+	return p.kube.Connect(ctx, target)
+}
 
 // KubeConfig reaches a cluster's Kubernetes API as the role that reaches EKS.
 func (p *provider) KubeConfig(ctx context.Context, target providers.Target) (*rest.Config, error) {

@@ -176,10 +176,11 @@ func (s scalingGroup) part(l launch, entry schema.NodePool, custom bool) schema.
 // fill adds what the group holds itself, as it is outside a roll.
 func (s scalingGroup) fill(pool *schema.ObservedPool, next launch) {
 	size, tags := s.size(), s.tags()
-	if during, ok := parseSurge(tags[surgeTag]); ok && !during.ended {
-		size.max, size.nodes = during.usualMax(size.max), during.usual(size.nodes)
-	}
 	pool.Min, pool.Max, pool.Nodes, pool.Tags = size.min, size.max, size.nodes, userTags(tags)
+	if during, ok := parseSurge(tags[surgeTag]); ok && !during.ended {
+		pool.Max, pool.Nodes = during.usualMax(size.max), during.usual(size.nodes)
+		during.showOn(pool)
+	}
 	pool.EKS.AutoScalingGroup, pool.EKS.Unsupported = s.name(), s.unsupported()
 	if !next.exists() {
 		pool.EKS.Unsupported = cmp.Or(pool.EKS.Unsupported, "names a launch template version that is gone; give it another")

@@ -46,6 +46,7 @@ var _ interface {
 	providers.Examiner
 	providers.Declarer
 	kube.Cloud
+	kube.Connector
 } = (*provider)(nil)
 
 type provider struct {

@@ -41,6 +41,8 @@ func paced(step schema.Step) bool {
 type supplier interface {
 	// groups are the pool's Auto Scaling groups.
 	groups() []scalingGroup
+	// tagged is the surge that the pool's groups are tagged with, if any.
+	tagged() (surge, bool)
 	// outdated reports whether the instance is one to replace.
 	outdated(scalingGroup, asgtypes.Instance) bool
 	// supply makes the pool launch new nodes from now on, and asks for so many more.
@@ -118,24 +120,32 @@ type roll struct {
 	listed map[string]*corev1.Node
 }
 
-func (c cluster) advancePaced(ctx context.Context, task providers.Task) (providers.Progress, error) {
+// readRoll reads the pool's groups: the Auto Scaling group that notes name, or else its managed ones.
+func (c cluster) readRoll(ctx context.Context, task providers.Task, notes map[string]string) (_ *roll, err error) {
 	r := &roll{cluster: c, step: task.Step, now: time.Now()}
-	notes := batch.Notes(task.Operation)
-	var err error
 	if notes[noteScalingGroup] != "" {
 		r.supplier, err = c.readScalingRoll(ctx, notes)
 	} else {
 		r.supplier, err = c.readBlueGreen(ctx, task, notes)
 	}
-	if err == nil {
-		r.client, err = c.kube.Connect(ctx, task.Target)
+	if err != nil {
+		return nil, err
 	}
+	r.instances = instancesOf(r.supplier)
+	r.client, err = c.kube.Connect(ctx, task.Target)
+	return r, err
+}
+
+func (c cluster) advancePaced(ctx context.Context, task providers.Task) (providers.Progress, error) {
+	notes := batch.Notes(task.Operation)
+	r, err := c.readRoll(ctx, task, notes)
 	if err != nil {
 		return providers.Progress{}, err
 	}
-	r.instances = instancesOf(r.supplier)
+	force := notes[noteForce] != ""
 	return batch.Roll{
-		Client: r.client, Owner: r.owner(), Pacing: *task.Step.Pacing, Drain: r.drainOptions(notes), Replaces: true,
+		Client: r.client, Owner: r.owner(), Pacing: *task.Step.Pacing, Replaces: true,
+		Drain: &kube.DrainOptions{Force: force}, DeleteAfter: r.deleteAfter(force),
 		Selects: func(node *corev1.Node) bool { return r.instances[instanceOf(node)].group.AutoScalingGroup != nil },
 		Remains: func(node *corev1.Node) bool { return r.instances[instanceOf(node)].outdated },
 		Begin:   r.begin, Grow: r.grow, Prepare: r.confirm, Act: r.terminate, End: r.end,
@@ -144,13 +154,15 @@ func (c cluster) advancePaced(ctx context.Context, task providers.Task) (provide
 
 func (r *roll) owner() string { return "pool " + r.step.Pool }
 
-func (r *roll) drainOptions(notes map[string]string) *kube.DrainOptions {
-	patience := forceAfter
-	if timeout := r.step.Pacing.DrainTimeout.Length(); timeout > 0 {
-		patience = min(patience, timeout/2)
+// deleteAfter is how long a forced roll lets disruption budgets hold a node.
+func (r *roll) deleteAfter(force bool) time.Duration {
+	switch timeout := r.step.Pacing.DrainTimeout.Length(); {
+	case !force:
+		return 0
+	case timeout > 0:
+		return min(forceAfter, timeout/2)
 	}
-	force := notes[noteForce] != ""
-	return &kube.DrainOptions{Force: force, DisableEviction: force && r.since(notes[noteGrown]) >= patience}
+	return forceAfter
 }
 
 func (r *roll) stamp() string { return r.now.UTC().Format(time.RFC3339) }

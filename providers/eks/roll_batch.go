@@ -106,7 +106,7 @@ func (r *roll) confirm(ctx context.Context, b batch.Batch, _ *corev1.Node) (batc
 	if r.since(b.Notes[noteGrown]) >= batch.DefaultTimeout {
 		return result(false, fault.New(fault.Refused, "NewNodesLost", "nodes that were to take over from this batch have gone or are not Ready: see why, then retry"))
 	}
-	return batch.Result{WaitingFor: []schema.Wait{{Reason: "NewNodes", Subject: r.step.Pool, Message: "waiting for lost nodes to be replaced"}}}, nil
+	return batch.Result{WaitingFor: []schema.Wait{{Reason: batch.WaitNewNodes, Subject: r.step.Pool, Message: "waiting for lost nodes to be replaced"}}}, nil
 }
 
 func (r *roll) terminate(ctx context.Context, b batch.Batch, node *corev1.Node) (batch.Result, error) {
@@ -142,12 +142,16 @@ func (r *roll) remove(ctx context.Context, id string, floor int32) error {
 // keepNodes tells the cluster autoscaler to leave the pool's nodes, or takes that back. It
 // would otherwise remove new nodes while they are still empty. It may still add nodes.
 func (r *roll) keepNodes(ctx context.Context, keep bool) error {
+	return r.editNodes(ctx, func(node *corev1.Node) { setKept(node, keep) })
+}
+
+func (r *roll) editNodes(ctx context.Context, change func(*corev1.Node)) error {
 	if err := r.listNodes(ctx); err != nil {
 		return err
 	}
 	for _, id := range sortedKeys(r.instances) {
 		if node := r.listed[id]; node != nil {
-			if _, err := kube.Edit(ctx, r.client, node, func(node *corev1.Node) { setKept(node, keep) }); err != nil {
+			if _, err := kube.Edit(ctx, r.client, node, change); err != nil {
 				return err
 			}
 		}
@@ -195,9 +199,13 @@ func (r *roll) end(ctx context.Context, b batch.Batch, outcome batch.Outcome) (b
 	case done && outcome == batch.Completed && len(strangers) > 0:
 		err = notJoined(strangers)
 	case !done && r.since(b.Notes[noteEnding]) > endTimeout:
-		err = fault.New(fault.Refused, "NotRestored", fmt.Sprintf("pool %s was not back at its own bounds, without its emptied groups, within %s: see its groups in AWS", r.step.Pool, endTimeout))
+		err = r.notRestored()
 	}
 	return result(done, err)
+}
+
+func (r *roll) notRestored() error {
+	return fault.New(fault.Refused, "NotRestored", fmt.Sprintf("pool %s was not back at its own bounds, without its emptied groups, within %s: see its groups in AWS", r.step.Pool, endTimeout))
 }
 
 // survey reports whether a new node is Ready, and returns the new instances that are

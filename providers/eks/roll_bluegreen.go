@@ -48,6 +48,8 @@ func (b *blueGreen) member(name string) (group, bool) {
 
 func (b *blueGreen) groups() []scalingGroup { return b.scaling }
 
+func (b *blueGreen) tagged() (surge, bool) { return newestSurge(b.all) }
+
 func (b *blueGreen) outdated(s scalingGroup, _ asgtypes.Instance) bool {
 	return s != b.behind[b.notes[noteSuccessor]]
 }

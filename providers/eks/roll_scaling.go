@@ -163,6 +163,8 @@ func (c cluster) readScalingRoll(ctx context.Context, notes map[string]string) (
 
 func (r *scalingRoll) groups() []scalingGroup { return []scalingGroup{r.group} }
 
+func (r *scalingRoll) tagged() (surge, bool) { return parseSurge(r.group.tags()[surgeTag]) }
+
 // outdated goes by content, so that a revert replaces only the nodes that the roll had reached.
 func (r *scalingRoll) outdated(_ scalingGroup, i asgtypes.Instance) bool {
 	return !r.fits(r.running[aws.ToString(i.InstanceId)])

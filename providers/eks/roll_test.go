@@ -183,15 +183,55 @@ func TestStoppedRollLeavesOnePoolAndResumes(t *testing.T) {
 func TestLostStatusResumesFromTheCloud(t *testing.T) {
 	forBothKinds(t, func(t *testing.T, kind pacedKind) {
 		inRig(t, kind.seed, func(r *rig) {
-			task := r.Claim(kind.spec("1.33", "new"))
-			progress, err := r.Start(r.Context(), task)
-			for task.Course = providers.Proceed; err == nil && progress.Operation.Roll.Phase != "Rolling"; r.sleep(time.Minute) {
-				task.Operation = progress.Operation
-				progress, err = r.Advance(r.Context(), task)
-			}
-			check(r.T, err)
+			r.abandon(kind.spec("1.33", "new"), func() bool { return len(r.nodes()) > 5 })
 			r.Converge(kind.spec("1.33", "new"), r.run)
 			r.checkUpgraded()
+		})
+	})
+}
+
+// abandon runs a roll until reached says so, and then loses its status.
+func (r *rig) abandon(spec string, reached func() bool) {
+	r.Helper()
+	task := r.Claim(spec)
+	progress, err := r.Start(r.Context(), task)
+	for task.Course = providers.Proceed; !reached(); r.sleep(time.Minute) {
+		if err != nil || progress.Done {
+			r.Fatalf("the roll stands at %s: %v", schema.ValueOf(progress), err)
+		}
+		task.Operation = progress.Operation
+		progress, err = r.Advance(r.Context(), task)
+	}
+}
+
+func TestStatusLostAfterTheLastTerminationLeavesNothingBehind(t *testing.T) {
+	forBothKinds(t, func(t *testing.T, kind pacedKind) {
+		inRig(t, kind.seed, func(r *rig) {
+			spec := kind.spec("1.33", "new")
+			r.abandon(spec, func() bool { return r.count("TerminateInstanceInAutoScalingGroup") == 5 })
+			r.Converge(spec, r.run)
+			if r.checkUpgraded(); r.count("TerminateInstanceInAutoScalingGroup") != 5 {
+				r.Errorf("calls: %v", r.cloud.Calls())
+			}
+		})
+	})
+}
+
+func TestALostRollThatGitNoLongerAsksForIsPutBack(t *testing.T) {
+	forBothKinds(t, func(t *testing.T, kind pacedKind) {
+		inRig(t, kind.seed, func(r *rig) {
+			r.held = true
+			r.abandon(kind.spec("1.33", "old"), func() bool {
+				return slices.ContainsFunc(r.nodes(), func(node corev1.Node) bool { return node.Spec.Unschedulable })
+			})
+			reverted := strings.Replace(kind.spec("1.32", "old"), "size: {min: 4, max: 5, desired: 5}, ", "", 1)
+			if step := r.Claim(reverted).Step; step.Action.Disruptive() {
+				r.Errorf("%s would wait for a window", step)
+			}
+			r.Converge(reverted, r.run)
+			if r.checkReleased(); len(r.nodes()) != 7 || len(r.state().AutoScalingGroups["asg"].SuspendedProcesses) > 0 {
+				r.Errorf("%d nodes in %s", len(r.nodes()), schema.ValueOf(r.state()))
+			}
 		})
 	})
 }

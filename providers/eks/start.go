@@ -39,6 +39,8 @@ func (c cluster) start(ctx context.Context, task providers.Task) (providers.Prog
 	switch step := task.Step; {
 	case paced(step):
 		return c.startPaced(ctx, task)
+	case restores(step):
+		return c.startRestoring(ctx, task, selfManaged)
 	case selfManaged != "":
 		return c.configureScalingGroup(ctx, step, selfManaged)
 	case step.Addon != "":

@@ -50,6 +50,7 @@ func (*provider) Steps(target providers.Target, observed schema.Observed, differ
 		p.upgrade()
 		p.Steps = append(p.Steps, p.last...)
 		p.deletePools()
+		p.restorePools()
 		p.warnOfPacing()
 	}
 	return p.Sequence

@@ -33,14 +33,21 @@ func parseSurge(text string) (s surge, ok bool) {
 	return s, err == nil
 }
 
-// surgeOfGroups finds the tag of a pool that is in several groups.
-func surgeOfGroups(groups []group) (surge, bool) {
+func newestSurge(groups []group) (surge, bool) {
 	for _, g := range slices.Backward(groups) {
-		if s, ok := parseSurge(g.live.Tags[surgeTag]); ok && len(groups) > 1 {
+		if s, ok := parseSurge(g.live.Tags[surgeTag]); ok {
 			return s, true
 		}
 	}
 	return surge{}, false
+}
+
+// surgeOfGroups finds the tag of a pool that is in several groups.
+func surgeOfGroups(groups []group) (surge, bool) {
+	if len(groups) < 2 {
+		return surge{}, false
+	}
+	return newestSurge(groups)
 }
 
 // usual takes a batch's extra nodes off a count that they explain.

@@ -3,6 +3,7 @@ package nodes
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,8 +15,20 @@ import (
 	"sluice/schema"
 )
 
-// probeTimeout is what an API behind a firewall costs each check.
-const probeTimeout = 5 * time.Second
+const (
+	// probeTimeout is what an API behind a firewall costs a cluster's checks.
+	probeTimeout = 5 * time.Second
+	// visitLife is just long enough for a cluster's steps in one plan.
+	visitLife = 10 * time.Second
+)
+
+// A visit is what the checks of one cluster's steps share.
+type visit struct {
+	unreachable error
+	inspection  *incluster.Inspection
+	// served holds the keys of the steps that have been checked.
+	served sync.Map
+}
 
 func (p *provider) Check(ctx context.Context, target providers.Target, observed schema.Observed, step schema.Step) []schema.Finding {
 	var findings []schema.Finding
@@ -23,19 +36,41 @@ func (p *provider) Check(ctx context.Context, target providers.Target, observed 
 		findings = inner.Check(ctx, target, observed, step)
 	}
 	// With no client, each check that bears on the step says that it cannot run.
-	inside := incluster.Preflight(ctx, nil, target, observed, step)
+	inside := incluster.NewInspection().Preflight(ctx, nil, target, observed, step)
 	if len(inside) == 0 {
 		return findings
 	}
-	client, err := p.reach(ctx, target)
+	var client kubernetes.Interface
+	v, err := p.visit(ctx, target, observed, step)
 	if err == nil {
-		return append(findings, incluster.Preflight(ctx, client, target, observed, step)...)
+		client, err = p.clusters.Connect(ctx, target)
+	}
+	if err == nil {
+		return append(findings, v.inspection.Preflight(ctx, client, target, observed, step)...)
 	}
 	for _, finding := range inside {
 		finding.Message = words(err)
 		findings = append(findings, finding)
 	}
 	return findings
+}
+
+// visit returns an error for an API that cannot be reached. Only different steps from one
+// reading share a visit: whoever asks about a step again wants to know what has changed.
+func (p *provider) visit(ctx context.Context, target providers.Target, observed schema.Observed, step schema.Step) (*visit, error) {
+	key := target.Spec.Identity() + " " + target.Spec.KubeContext + " " + schema.ShortHash(string(schema.ValueOf(observed)))
+	for {
+		v, err := p.visits.Get(ctx, key, func() (*visit, error) {
+			return &visit{unreachable: p.probe(ctx, target), inspection: incluster.NewInspection()}, ctx.Err()
+		})
+		if err != nil {
+			return nil, kube.Explain("list nodes", err)
+		}
+		if _, again := v.served.LoadOrStore(step.Key(), true); !again {
+			return v, v.unreachable
+		}
+		p.visits.Forget(key)
+	}
 }
 
 func (p *provider) Gate(ctx context.Context, target providers.Target, observed schema.Observed, gate schema.Gate) schema.Finding {
@@ -46,18 +81,18 @@ func (p *provider) Gate(ctx context.Context, target providers.Target, observed s
 	return incluster.Gate(ctx, client, observed, gate)
 }
 
-// reach finds out quickly whether the API answers at all. A cloud's is often private,
+// probe finds out quickly whether the API answers at all. A cloud's is often private,
 // and its upgrades go ahead without it.
-func (p *provider) reach(ctx context.Context, target providers.Target) (kubernetes.Interface, error) {
+func (p *provider) probe(ctx context.Context, target providers.Target) error {
 	client, err := p.clusters.Connect(ctx, target)
 	if err != nil || target.Spec.SelfManaged != nil || len(target.Plans) > 0 {
-		return client, err
+		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	_, err = client.CoreV1().Nodes().List(ctx, metav1.ListOptions{Limit: 1})
 	if cause, ok := errors.AsType[*providers.Error](kube.Explain("list nodes", err)); ok && cause.Reason == "Unreachable" {
-		return nil, cause
+		return cause
 	}
-	return client, nil
+	return nil
 }

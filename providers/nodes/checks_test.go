@@ -39,12 +39,35 @@ func TestPreflightAddsToTheCloudsOwn(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 
+	w.cloud.observed.Version = "1.32.1"
 	w.api.ClearActions()
 	w.api.PrependReactor("*", "*", func(clienttesting.Action) (bool, runtime.Object, error) { return true, nil, syscall.ECONNREFUSED })
 	got := w.check(schema.Step{Action: schema.UpgradeControlPlane, From: "1.32", To: "1.33"})
 	unknown := " Unknown cannot list nodes: " + refused.Message
 	if !slices.Equal(got, []string{"VersionOffered Pass", "VersionSkew" + unknown, "RemovedAPIs" + unknown}) || len(w.api.Actions()) != 1 {
 		t.Errorf("got %q after %d requests to an API that is down", got, len(w.api.Actions()))
+	}
+}
+
+func TestAClustersStepsShareWhatTheirChecksRead(t *testing.T) {
+	checkPools := func(w *world, names string) (last []string) {
+		for pool := range strings.FieldsSeq(names) {
+			last = w.check(schema.Step{Action: schema.UpgradePool, Pool: pool, To: "1.32"})
+		}
+		return last
+	}
+	w := newWorld(t)
+	if checkPools(w, "a b c"); len(w.api.Actions()) != 2 {
+		t.Errorf("want a probe and a list of budgets, got %v", w.api.Actions())
+	}
+	if checkPools(w, "a"); len(w.api.Actions()) != 4 {
+		t.Errorf("a step that is checked again must be looked at afresh, got %v", w.api.Actions())
+	}
+
+	w = newWorld(t)
+	w.unreachable = refused
+	if got := checkPools(w, "a b c"); w.connections != 1 || !slices.Equal(got, []string{"DisruptionBudgets Unknown " + refused.Message}) {
+		t.Errorf("got %q after %d connections", got, w.connections)
 	}
 }
 

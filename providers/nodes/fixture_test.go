@@ -23,6 +23,7 @@ const (
 	oldRelease   = "v1.32.9+k3s1"
 	newRelease   = "v1.33.5+k3s1"
 	controlPlane = "node-role.kubernetes.io/control-plane"
+	poolLabel    = "eks.amazonaws.com/nodegroup"
 	stable       = "https://channels.example/stable"
 )
 
@@ -113,7 +114,7 @@ func (w *world) RoundTrip(*http.Request) (*http.Response, error) {
 
 // node takes labels as keys and values in turn.
 func node(name, kubelet string, labels ...string) *corev1.Node {
-	n := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name, poolLabels[0]: "pool"}}}
+	n := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name, poolLabel: "pool"}}}
 	for pair := range slices.Chunk(labels, 2) {
 		n.Labels[pair[0]] = pair[1]
 	}

@@ -22,14 +22,26 @@ const (
 	optionalRead = 10 * time.Second
 )
 
+// A lister gives a cluster's nodes.
+type lister func(context.Context, kubernetes.Interface) ([]corev1.Node, error)
+
 func (p *provider) Observe(ctx context.Context, targets []providers.Target) []providers.Observation {
-	observations := p.Provider.Observe(ctx, targets)
+	// Not through providers.As, which would go round a wrapper's own Observe.
+	if inner, ok := p.Provider.(kube.NodeObserver); ok && len(targets) == 1 {
+		seen, nodes := inner.ObserveNodes(ctx, targets[0])
+		listed := func(context.Context, kubernetes.Interface) ([]corev1.Node, error) { return nodes, nil }
+		return p.lookInside(ctx, targets, []providers.Observation{seen}, listed)
+	}
+	return p.lookInside(ctx, targets, p.Provider.Observe(ctx, targets), kube.Nodes)
+}
+
+func (p *provider) lookInside(ctx context.Context, targets []providers.Target, observations []providers.Observation, list lister) []providers.Observation {
 	var group errgroup.Group
 	group.SetLimit(mostReads)
 	for i, target := range targets {
-		if seen := &observations[i]; seen.Err == nil && seen.Observed.Exists && p.looksInside(target) {
+		if seen := &observations[i]; seen.Err == nil && seen.Observed.Exists && p.needsLook(target) {
 			group.Go(func() error {
-				*seen = p.observeInside(ctx, target, seen.Observed)
+				*seen = p.observeInside(ctx, target, seen.Observed, list)
 				return nil
 			})
 		}
@@ -38,12 +50,12 @@ func (p *provider) Observe(ctx context.Context, targets []providers.Target) []pr
 	return observations
 }
 
-func (p *provider) looksInside(target providers.Target) bool {
+func (p *provider) needsLook(target providers.Target) bool {
 	_, touched := p.touched.Load(target.Spec.Identity())
 	return !target.Spec.Absent && (len(target.Plans) > 0 || target.Spec.KubeContext != "" || touched)
 }
 
-func (p *provider) observeInside(ctx context.Context, target providers.Target, observed schema.Observed) providers.Observation {
+func (p *provider) observeInside(ctx context.Context, target providers.Target, observed schema.Observed, list lister) providers.Observation {
 	// A cloud that is busy may still be making the API.
 	needed := target.Spec.SelfManaged != nil || len(target.Plans) > 0 && observed.Busy == ""
 	limited, cancel := ctx, func() {}
@@ -51,7 +63,7 @@ func (p *provider) observeInside(ctx context.Context, target providers.Target, o
 		limited, cancel = context.WithTimeout(ctx, optionalRead)
 	}
 	defer cancel()
-	inside, err := p.read(limited, target)
+	inside, err := p.read(limited, target, list)
 	switch {
 	case err != nil && (needed || ctx.Err() != nil):
 		return providers.Observation{Err: err}
@@ -76,12 +88,12 @@ func words(err error) string {
 	return err.Error()
 }
 
-func (p *provider) read(ctx context.Context, target providers.Target) (schema.ObservedKubernetes, error) {
+func (p *provider) read(ctx context.Context, target providers.Target, list lister) (schema.ObservedKubernetes, error) {
 	client, err := p.clusters.Connect(ctx, target)
 	if err != nil {
 		return schema.ObservedKubernetes{}, err
 	}
-	nodes, err := kube.Nodes(ctx, client)
+	nodes, err := list(ctx, client)
 	if err != nil {
 		return schema.ObservedKubernetes{}, err
 	}

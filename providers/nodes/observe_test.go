@@ -1,12 +1,16 @@
 package nodes
 
 import (
+	"context"
 	"errors"
 	"reflect"
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"sluice/providers"
+	"sluice/providers/internal/incluster"
 	"sluice/schema"
 )
 
@@ -56,8 +60,8 @@ func TestNodesOutsideAnyPool(t *testing.T) {
 	}
 	w.add(node("k1", "v1.32.3-eks-1", "karpenter.sh/nodepool", "a"), node("k2", "v1.31.1", "karpenter.sh/nodepool", "a"),
 		node("k3", "v1.32.4", "karpenter.sh/nodepool", "b"), node("f", "v1.32.3", "eks.amazonaws.com/compute-type", "fargate"),
-		node("own", "v1.32.3", poolLabels[0], ""))
-	want := map[string][]schema.Version{karpenter: {"1.31", "1.32"}, fargate: {"1.32"}, other: {"1.32"}}
+		node("own", "v1.32.3", poolLabel, ""))
+	want := map[string][]schema.Version{incluster.Karpenter: {"1.31", "1.32"}, incluster.Fargate: {"1.32"}, other: {"1.32"}}
 	if got := w.observe().Kubernetes.OutsidePools; !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
@@ -68,5 +72,28 @@ func TestNodesOutsideAnyPool(t *testing.T) {
 	w.target.Spec.NodePools = map[string]schema.NodePool{"own": {EKS: &schema.EKSPool{AutoScalingGroup: "own"}}}
 	if got := w.sequence().Warnings; len(got) != 2 || !strings.HasPrefix(got[0], "Fargate nodes") {
 		t.Errorf("before an upgrade, got the warnings %q", got)
+	}
+}
+
+// listingCloud lists the nodes itself, as the self-managed provider does.
+type listingCloud struct {
+	*cloud
+	nodes []corev1.Node
+}
+
+func (c listingCloud) ObserveNodes(context.Context, providers.Target) (providers.Observation, []corev1.Node) {
+	return providers.Observation{Observed: c.observed}, c.nodes
+}
+
+func TestNodesThatTheProviderHasListedAreNotListedAgain(t *testing.T) {
+	w := newWorld(t, tool("patch"))
+	w.Provider = listingCloud{w.cloud, []corev1.Node{*node("only", oldRelease)}}
+	if remaining := w.observe().Kubernetes.Plans["patch"].Remaining; remaining != 1 {
+		t.Errorf("%d nodes remain", remaining)
+	}
+	for _, action := range w.api.Actions() {
+		if action.Matches("list", "nodes") {
+			t.Error("the nodes were listed again")
+		}
 	}
 }

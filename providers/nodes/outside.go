@@ -7,25 +7,19 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"sluice/providers/internal/incluster"
 	"sluice/schema"
 )
 
-// What runs a node that is in no pool.
-const (
-	karpenter = "Karpenter"
-	fargate   = "Fargate"
-	other     = "other"
-)
-
-// poolLabels name a node's pool on EKS, AKS and GKE.
-var poolLabels = []string{"eks.amazonaws.com/nodegroup", "kubernetes.azure.com/agentpool", "cloud.google.com/gke-nodepool"}
+// other is what runs a node that is in no pool, and that no provisioner is known to have made.
+const other = "other"
 
 // outsidePools lists minors and no counts, so that nodes which come and go cause no commit.
 func outsidePools(spec schema.ClusterSpec, nodes []corev1.Node) map[string][]schema.Version {
 	var minors map[string][]schema.Version
 	unlabelled := hasUnlabelledPools(spec)
 	for i := range nodes {
-		runner, minor := runnerOf(nodes[i].Labels), schema.Version(nodes[i].Status.NodeInfo.KubeletVersion).Minor()
+		runner, minor := runnerOf(&nodes[i]), schema.Version(nodes[i].Status.NodeInfo.KubeletVersion).Minor()
 		if runner == "" || runner == other && unlabelled || minor == "" || slices.Contains(minors[runner], minor) {
 			continue
 		}
@@ -39,14 +33,9 @@ func outsidePools(spec schema.ClusterSpec, nodes []corev1.Node) map[string][]sch
 }
 
 // runnerOf is "" for a node in a pool.
-func runnerOf(labels map[string]string) string {
-	switch {
-	case labels["karpenter.sh/nodepool"] != "" || labels["karpenter.sh/provisioner-name"] != "":
-		return karpenter
-	case labels["eks.amazonaws.com/compute-type"] == "fargate":
-		return fargate
-	case slices.ContainsFunc(poolLabels, func(key string) bool { return labels[key] != "" }):
-		return ""
+func runnerOf(node *corev1.Node) string {
+	if provisioner := incluster.Provisioner(node); provisioner != "" || incluster.InCloudPool(node) {
+		return provisioner
 	}
 	return other
 }
@@ -72,9 +61,9 @@ func laggingOutside(spec schema.ClusterSpec, observed schema.Observed) []string 
 	for _, runner := range slices.Sorted(maps.Keys(outside)) {
 		if minors := outside[runner]; len(minors) > 0 && minors[0].Compare(version) < 0 {
 			warnings = append(warnings, fmt.Sprintf("%s nodes outside any pool run %s, and no pool's upgrade brings them to %s: %s", runner, minors[0], version, map[string]string{
-				karpenter: "see that Karpenter replaces them once the control plane is there",
-				fargate:   "restart their pods once the control plane is there",
-				other:     "upgrade them with a Plan, or with their own tools",
+				incluster.Karpenter: "see that Karpenter replaces them once the control plane is there",
+				incluster.Fargate:   "restart their pods once the control plane is there",
+				other:               "upgrade them with a Plan, or with their own tools",
 			}[runner]))
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"sluice/providers/internal/fault"
 	"sluice/providers/internal/jobs"
 	"sluice/providers/internal/kube"
+	"sluice/providers/internal/memo"
 	"sluice/schema"
 )
 
@@ -29,6 +30,7 @@ type provider struct {
 	providers.Provider
 	clusters kube.Connector
 	channels *channel.Resolver
+	visits   memo.Memo[*visit]
 	// touched holds the identities of the clusters where a Plan may have left a cordon.
 	// They are read even once they have no Plan, until none is found.
 	touched sync.Map
@@ -43,8 +45,14 @@ func Wrap(inner providers.Provider, options Options) providers.Provider {
 	if options.AllowChannel != nil {
 		allow = func(address *url.URL) bool { return options.AllowChannel(address.String()) }
 	}
-	cloud, _ := providers.As[kube.Cloud](inner)
-	return &provider{Provider: inner, clusters: kube.NewConnector(cloud), channels: channel.New(options.HTTPClient, allow)}
+	clusters, shared := providers.As[kube.Connector](inner)
+	if !shared {
+		cloud, _ := providers.As[kube.Cloud](inner)
+		clusters = kube.NewConnector(cloud)
+	}
+	return &provider{
+		Provider: inner, clusters: clusters, channels: channel.New(options.HTTPClient, allow), visits: memo.Memo[*visit]{Life: visitLife},
+	}
 }
 
 func (p *provider) Unwrap() providers.Provider { return p.Provider }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"sluice/providers"
 	"sluice/providers/internal/kube"
@@ -25,7 +24,7 @@ func (p *provider) Discover(ctx context.Context, place schema.ClusterSpec) ([]sc
 	var found []schema.ClusterSpec
 	seen := map[string]bool{}
 	for _, name := range contexts {
-		id, distribution, err := p.identify(ctx, name)
+		id, distribution, err := p.recognise(ctx, name)
 		if err != nil {
 			return nil, fmt.Errorf("context %q: %w", name, err)
 		}
@@ -41,27 +40,19 @@ func contextsAt(place schema.ClusterSpec) ([]string, error) {
 	if place.KubeContext != "" {
 		return []string{place.KubeContext}, nil
 	}
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.MigrationRules, rules.WarnIfAllMissing = nil, false // Migrating would write files.
-	kubeconfig, err := rules.Load()
-	if err != nil {
-		return nil, fmt.Errorf("%w; correct the file that KUBECONFIG names", err)
+	contexts, err := kube.Contexts()
+	if err == nil && len(contexts) == 0 {
+		err = errors.New("the kubeconfig has no context: set KUBECONFIG to a file that has one")
 	}
-	if len(kubeconfig.Contexts) == 0 {
-		return nil, errors.New("the kubeconfig has no context: set KUBECONFIG to a file that has one")
-	}
-	return sortedKeys(kubeconfig.Contexts), nil
+	return contexts, err
 }
 
-func (p *provider) identify(ctx context.Context, kubeContext string) (id string, _ schema.Distribution, _ error) {
-	client, err := p.clusters.Connect(ctx, providers.Target{Spec: schema.ClusterSpec{KubeContext: kubeContext}})
+func (p *provider) recognise(ctx context.Context, kubeContext string) (id string, _ schema.Distribution, _ error) {
+	client, err := p.Connect(ctx, providers.Target{Spec: schema.ClusterSpec{KubeContext: kubeContext}})
 	if err != nil {
 		return "", "", err
 	}
-	if id, err = identity(ctx, client); err != nil {
-		return "", "", err
-	}
-	nodes, err := kube.Nodes(ctx, client)
+	id, nodes, err := identify(ctx, client)
 	return id, detect(nodes), err
 }
 
@@ -83,7 +74,7 @@ func detect(nodes []corev1.Node) schema.Distribution {
 			return schema.RKE1
 		case annotated(node, "talos.dev/"), strings.HasPrefix(node.Status.NodeInfo.OSImage, "Talos"):
 			return schema.OtherDistribution
-		case annotated(node, "kubeadm.alpha.kubernetes.io/"), unbalanced && runsControlPlane(&node):
+		case annotated(node, "kubeadm.alpha.kubernetes.io/"), unbalanced && kube.ServesAPI(&node):
 			found = schema.Kubeadm
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"sluice/providers/internal/kube"
 	"sluice/schema"
 )
 
@@ -103,7 +104,7 @@ func (o Options) program(node *corev1.Node, cluster *schema.SelfManagedCluster, 
 			{Name: "SLUICE_TICK", Value: "2"}, {Name: "SLUICE_PATIENCE", Value: "150"}, {Name: "SLUICE_STEADY", Value: "15"},
 		},
 	}
-	if isWindows(node) {
+	if kube.Windows(node) {
 		container.Image, container.Args = o.WindowsArgsImage, nil
 		container.Command = []string{"powershell.exe", "-NoProfile", "-NonInteractive", "-EncodedCommand", encodedCommand(windowsProgram)}
 	}

@@ -28,9 +28,9 @@ type right struct {
 // Examine proves the rights to read by reading, and asks the API server about the others.
 func (p *provider) Examine(ctx context.Context, target providers.Target) []schema.Finding {
 	read := schema.Finding{Check: "KubernetesAccess", Subject: target.Spec.KubeContext, Result: schema.ResultPass}
-	client, err := p.clusters.Connect(ctx, target)
+	client, err := p.Connect(ctx, target)
 	if err == nil {
-		_, err = observe(ctx, client, target.Spec.SelfManaged)
+		err = p.Observe(ctx, []providers.Target{target})[0].Err
 	}
 	if cause, ok := errors.AsType[*providers.Error](err); ok && cause.Reason == string(metav1.StatusReasonForbidden) {
 		read.Result, read.Message = schema.ResultFail, cause.Message+"; grant it, as examples/permissions/kubernetes-read-only.yaml does"

@@ -142,7 +142,7 @@ func readRKEState(ctx context.Context, client kubernetes.Interface) (argsReader,
 				live[s.name] = flagsOf(schema.ServiceArgs{
 					ExtraArgs: held.ExtraArgs, ExtraArgsArray: held.ExtraArgsArray,
 					WindowsExtraArgs: held.WinExtraArgs, WindowsExtraArgsArray: held.WinExtraArgsArray,
-				}, isWindows(node))
+				}, kube.Windows(node))
 			}
 		}
 		return live
@@ -170,7 +170,7 @@ func fetchRKEState(ctx context.Context, client kubernetes.Interface) ([]byte, er
 
 // argumentsOf reduces a node's live flags to the managed ones, with every value hashed.
 func argumentsOf(node *corev1.Node, cluster *schema.SelfManagedCluster, live map[string]flags) schema.NodeArguments {
-	seen, r := schema.NodeArguments{Windows: isWindows(node)}, receiptOf(node)
+	seen, r := schema.NodeArguments{Windows: kube.Windows(node)}, receiptOf(node)
 	seen.Services = map[string]map[string]schema.ObservedFlag{}
 	if applies(cluster.Distribution) && r.broke(node, live) {
 		seen.BrokenBy = r.Inputs

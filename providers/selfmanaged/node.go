@@ -10,32 +10,15 @@ import (
 	"sluice/schema"
 )
 
-func hasRole(node *corev1.Node, roles ...string) bool {
-	for _, role := range roles {
-		if value, ok := node.Labels["node-role.kubernetes.io/"+role]; ok && value != "false" {
-			return true
-		}
-	}
-	return false
-}
-
-func runsControlPlane(node *corev1.Node) bool {
-	return hasRole(node, "control-plane", "controlplane", "master")
-}
-
-func isWindows(node *corev1.Node) bool {
-	return node.Labels[corev1.LabelOSStable] == "windows" || node.Status.NodeInfo.OperatingSystem == "windows"
-}
-
 // runs reports whether a node's roles give it a service.
 func runs(node *corev1.Node, s service, distribution schema.Distribution) bool {
 	switch {
 	case s.everywhere:
 		return true
 	case s.name == "etcd" && distribution != schema.Kubeadm:
-		return hasRole(node, "etcd")
+		return kube.HasRole(node, "etcd")
 	}
-	return runsControlPlane(node)
+	return kube.ServesAPI(node)
 }
 
 var versionText = regexp.MustCompile(`^v?[0-9]+\.[0-9]+[-+.0-9A-Za-z]{0,64}$`)
@@ -65,7 +48,7 @@ func poolOf(node *corev1.Node) string {
 	switch {
 	case kube.ControlPlane(node):
 		return serversPool
-	case isWindows(node):
+	case kube.Windows(node):
 		return windowsPool
 	}
 	return agentsPool

@@ -23,24 +23,29 @@ const downAfter = 5 * time.Minute
 func (p *provider) Observe(ctx context.Context, targets []providers.Target) []providers.Observation {
 	observations := make([]providers.Observation, len(targets))
 	for i, target := range targets {
-		client, err := p.clusters.Connect(ctx, target)
-		if err == nil {
-			observations[i].Observed, err = observe(ctx, client, target.Spec.SelfManaged)
-		}
-		observations[i].Err = err
+		observations[i], _ = p.ObserveNodes(ctx, target)
 	}
 	return observations
 }
 
-func observe(ctx context.Context, client kubernetes.Interface, cluster *schema.SelfManagedCluster) (schema.Observed, error) {
-	id, err := identity(ctx, client)
+func (p *provider) ObserveNodes(ctx context.Context, target providers.Target) (providers.Observation, []corev1.Node) {
+	client, err := p.Connect(ctx, target)
 	if err != nil {
-		return schema.Observed{}, err
+		return providers.Observation{Err: err}, nil
 	}
-	nodes, err := kube.Nodes(ctx, client)
+	id, nodes, err := identify(ctx, client)
 	if err != nil {
-		return schema.Observed{}, err
+		return providers.Observation{Err: err}, nil
 	}
+	observed, err := observe(ctx, client, target.Spec.SelfManaged, nodes)
+	if err != nil {
+		return providers.Observation{Err: err}, nil
+	}
+	observed.ID = id
+	return providers.Observation{Observed: observed}, nodes
+}
+
+func observe(ctx context.Context, client kubernetes.Interface, cluster *schema.SelfManagedCluster, nodes []corev1.Node) (schema.Observed, error) {
 	liveArgs, err := readerFor(ctx, client, cluster)
 	if err != nil {
 		return schema.Observed{}, err
@@ -49,7 +54,7 @@ func observe(ctx context.Context, client kubernetes.Interface, cluster *schema.S
 		Servers: byVersion(nodes, serversPool), Agents: byVersion(nodes, agentsPool), Windows: byVersion(nodes, windowsPool),
 		Unfinished: unfinished(nodes), Arguments: byArguments(nodes, cluster, liveArgs),
 	}
-	observed := schema.Observed{Exists: true, ID: id, Unhealthy: health(nodes, own.Arguments), SelfManaged: own}
+	observed := schema.Observed{Exists: true, Unhealthy: health(nodes, own.Arguments), SelfManaged: own}
 	// One binary is both kubelet and control plane there, and the oldest server is where
 	// an upgrade stands, whichever of them answers.
 	if applies(cluster.Distribution) && len(own.Servers) > 0 {
@@ -60,13 +65,14 @@ func observe(ctx context.Context, client kubernetes.Interface, cluster *schema.S
 	return observed, err
 }
 
-// identity is the same through every context that reaches the cluster.
-func identity(ctx context.Context, client kubernetes.Interface) (string, error) {
+// identify returns the cluster's nodes, and an id that is the same through every context that reaches it.
+func identify(ctx context.Context, client kubernetes.Interface) (id string, _ []corev1.Node, _ error) {
 	system, err := client.CoreV1().Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
 	if err != nil {
-		return "", kube.Explain("read the namespace kube-system", err)
+		return "", nil, kube.Explain("read the namespace kube-system", err)
 	}
-	return string(system.UID), nil
+	nodes, err := kube.Nodes(ctx, client)
+	return string(system.UID), nodes, err
 }
 
 func byVersion(nodes []corev1.Node, pool string) []schema.NodesAtVersion {

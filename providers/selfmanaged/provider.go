@@ -5,6 +5,8 @@ package selfmanaged
 import (
 	"context"
 
+	"k8s.io/client-go/kubernetes"
+
 	"sluice/providers"
 	"sluice/providers/internal/channel"
 	"sluice/providers/internal/fault"
@@ -23,6 +25,16 @@ type provider struct {
 func New(options Options) providers.Provider {
 	options = options.withDefaults()
 	return &provider{options: options, clusters: kube.NewConnector(nil), channels: channel.New(options.HTTPClient, nil)}
+}
+
+var _ interface {
+	kube.Connector
+	kube.NodeObserver
+} = (*provider)(nil)
+
+// Connect lets a wrapper share the provider's connections.
+func (p *provider) Connect(ctx context.Context, target providers.Target) (kubernetes.Interface, error) {
+	return p.clusters.Connect(ctx, target)
 }
 
 // Scope is the cluster itself, so that one that does not answer delays no other.
@@ -48,7 +60,7 @@ func (p *provider) Find(context.Context, providers.Task) (providers.Progress, er
 }
 
 func (p *provider) Advance(ctx context.Context, task providers.Task) (providers.Progress, error) {
-	client, err := p.clusters.Connect(ctx, task.Target)
+	client, err := p.Connect(ctx, task.Target)
 	if err != nil {
 		return providers.Progress{}, err
 	}

@@ -88,7 +88,7 @@ func upgradeHooks(client kubernetes.Interface, step schema.Step) jobs.Hooks {
 			return version.Compare(to) < 0 && version.NextMinor().Compare(to) >= 0
 		},
 		// A server that runs only etcd goes before those that depend on it.
-		First: func(node *corev1.Node) bool { return hasRole(node, "etcd") },
+		First: func(node *corev1.Node) bool { return kube.HasRole(node, "etcd") },
 		Before: func(ctx context.Context, _ batch.Batch, node *corev1.Node) (batch.Result, error) {
 			_, err := kube.Edit(ctx, client, node, func(node *corev1.Node) {
 				metav1.SetMetaDataAnnotation(&node.ObjectMeta, upgradeAnnotation, step.To)

@@ -16,13 +16,16 @@ import (
 )
 
 const (
-	atOnce     = 10 * time.Millisecond
-	soon       = 500 * time.Millisecond
-	usually    = time.Second
-	atLeisure  = 5 * time.Second
-	waitPause  = "Pause"
-	waitGrowth = "NewNodes"
+	atOnce    = 10 * time.Millisecond
+	soon      = 500 * time.Millisecond
+	usually   = time.Second
+	atLeisure = 5 * time.Second
+	waitPause = "Pause"
+	waitDown  = "NodesDown"
 )
+
+// WaitNewNodes is the reason of a wait for the nodes that take over from a batch's.
+const WaitNewNodes = "NewNodes"
 
 // pass is one call of Advance.
 type pass struct {
@@ -160,7 +163,7 @@ func (p *pass) grow(ctx context.Context) error {
 }
 
 func (p *pass) growthWait() schema.Wait {
-	return schema.Wait{Reason: waitGrowth, Subject: p.task.Step.Pool, Message: "waiting for new nodes to be Ready"}
+	return schema.Wait{Reason: WaitNewNodes, Subject: p.task.Step.Pool, Message: "waiting for new nodes to be Ready"}
 }
 
 // roll moves each node of the batch on, and closes the batch once all are through.

@@ -52,7 +52,7 @@ func (m mark) upgrading() bool { return m.Stage == acting || m.Stage == returnin
 
 func readMark(node *corev1.Node) mark {
 	var m mark
-	if json.Unmarshal([]byte(node.Annotations[markAnnotation]), &m) != nil {
+	if text := node.Annotations[markAnnotation]; text == "" || json.Unmarshal([]byte(text), &m) != nil {
 		return mark{}
 	}
 	return m
@@ -65,6 +65,15 @@ func UnderwayFor(node *corev1.Node) string {
 		return m.Owner
 	}
 	return ""
+}
+
+// Release is a change for kube.Edit: it takes owner's cordon and mark off a node whose
+// roll will not come back to it.
+func Release(node *corev1.Node, owner string) {
+	kube.Uncordon(node, owner)
+	if readMark(node).Owner == owner {
+		delete(node.Annotations, markAnnotation)
+	}
 }
 
 // markOf returns this attempt's mark. Of an earlier attempt's, only Broken carries over.

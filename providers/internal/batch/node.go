@@ -83,9 +83,18 @@ func (p *pass) moveNode(ctx context.Context, name string, pushed []schema.RollFa
 // admit prepares a node and, if there is room, cordons it and takes it on from there.
 func (p *pass) admit(ctx context.Context, node *corev1.Node) (through bool, err error) {
 	next := draining
-	if !p.Replaces && !p.Remains(node) {
+	switch {
+	case !p.Replaces && !p.Remains(node):
 		next = returning
-	} else if p.Prepare != nil {
+	case p.task.Course == providers.Unwind && p.stopsShort():
+		return true, nil
+	case p.task.Course == providers.Hold && p.stopsShort():
+		for _, wait := range p.stalls() {
+			p.wait(wait) // Kept as it is: it is how the next pass knows, and Git may be out of reach.
+		}
+		p.lookIn(atLeisure)
+		return false, nil
+	case p.Prepare != nil:
 		if done, err := p.call(ctx, p.Prepare, node); err != nil || !done {
 			return false, err
 		}
@@ -105,6 +114,17 @@ func (p *pass) admit(ctx context.Context, node *corev1.Node) (through bool, err 
 		return false, err
 	}
 	return p.moveNode(ctx, node.Name, nil)
+}
+
+// stopsShort reports whether the batch leaves the nodes that it has not disturbed yet,
+// once it may not Proceed. One that has grown the pool goes on, as its extra nodes would
+// otherwise stay, unless it has since had to wait for nodes that are down.
+func (p *pass) stopsShort() bool { return p.Grow == nil || len(p.stalls()) > 0 }
+
+func (p *pass) stalls() []schema.Wait {
+	return slices.DeleteFunc(slices.Clone(p.task.Operation.WaitingFor), func(wait schema.Wait) bool {
+		return wait.Reason != waitDown && wait.Reason != WaitNewNodes
+	})
 }
 
 func (p *pass) call(ctx context.Context, hook func(context.Context, Batch, *corev1.Node) (Result, error), node *corev1.Node) (done bool, err error) {
@@ -134,8 +154,9 @@ func (p *pass) drain(ctx context.Context, node *corev1.Node) (*corev1.Node, erro
 	if p.Replaces && !kube.Ready(node) && options.SkipWaitForDeleteSeconds == 0 {
 		options.SkipWaitForDeleteSeconds = 1 // A dead kubelet never confirms that a pod has gone.
 	}
-	state, err := kube.Drain(ctx, p.Client, node.Name, options)
 	lasted, timeout := p.now.Sub(p.markOf(node).Since), p.Pacing.DrainTimeout.Length()
+	options.DisableEviction = options.DisableEviction || p.DeleteAfter > 0 && lasted >= p.DeleteAfter
+	state, err := kube.Drain(ctx, p.Client, node.Name, options)
 	switch {
 	case err != nil:
 		return nil, err
@@ -207,7 +228,7 @@ func (p *pass) awaitReturn(ctx context.Context, node *corev1.Node) (through bool
 	case lack != "" && p.now.Sub(m.Since) >= p.Timeout+steady:
 		p.failNode(node, true, "NodeNotBack", fmt.Sprintf("node %s was not back within %s of its upgrade: %s", node.Name, p.Timeout+steady, lack))
 	case lack != "":
-		p.lookIn(soon)
+		p.lookIn(p.batch().Soon())
 	case left > 0:
 		p.lookIn(min(left, usually))
 	default:

@@ -173,7 +173,7 @@ func (p *pass) waitForRoom(down map[string]bool) {
 	p.lookIn(atLeisure)
 	if len(down) > 0 {
 		p.wait(schema.Wait{
-			Reason: "NodesDown", Subject: p.task.Step.Pool,
+			Reason: waitDown, Subject: p.task.Step.Pool,
 			Message: "waiting for " + kube.Named("node", slices.Sorted(maps.Keys(down))) + " to be Ready or removed, as nodes that are down count against the batch size",
 		})
 	}

@@ -27,7 +27,7 @@ const DefaultTimeout = 20 * time.Minute
 // Roll says what is done to which nodes. Make one for each call of Advance.
 // Client, Owner, Selects, Remains and Act are required.
 //
-// A batch is seen through whatever has become of the manifest, so build a Roll from
+// A batch goes on whatever has become of the manifest, so build a Roll from
 // the Step, the Notes and live objects. Only Begin is sure to run under Proceed.
 type Roll struct {
 	Client kubernetes.Interface
@@ -40,6 +40,8 @@ type Roll struct {
 	// Cordon makes nodes unschedulable while they are worked on. Drain implies it.
 	Cordon bool
 	Drain  *kube.DrainOptions
+	// DeleteAfter, if set, is how long a node's drain evicts before it deletes pods instead.
+	DeleteAfter time.Duration
 	// Replaces says that Act removes a node for good: it is not awaited or uncordoned.
 	Replaces bool
 	// Delay is added to MinReady.
@@ -96,6 +98,13 @@ type Batch struct {
 	Notes map[string]string
 	// Listed is every node of the cluster, as just read. It is set in Begin only.
 	Listed []corev1.Node
+}
+
+// Soon is when to look again for something that the next batch waits on, as the time that
+// it goes unnoticed is idle. A look costs a few calls a node, so a large batch gets fewer.
+func (b Batch) Soon() time.Duration {
+	const forEachNode = 125 * time.Millisecond
+	return min(time.Duration(max(len(b.Nodes), 1))*forEachNode, soon)
 }
 
 // Result is how a hook's work stands. A hook's error is a wait, never a failure.

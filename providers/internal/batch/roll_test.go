@@ -219,6 +219,64 @@ func TestRoomIsCheckedAgainAfterTheBatchIsPushed(t *testing.T) {
 	})
 }
 
+func TestAHoldKeepsABatchFromNodesThatItHasNotDisturbed(t *testing.T) {
+	grown := func(context.Context, Batch) (Result, error) { return Result{Done: true}, nil }
+	for name, c := range map[string]struct {
+		grow      func(context.Context, Batch) (Result, error)
+		down      bool
+		whileHeld []string
+	}{
+		"only claimed":                 {},
+		"waiting for a node":           {down: true},
+		"grown":                        {grow: grown, whileHeld: []string{"a"}},
+		"grown and waiting for a node": {grow: grown, down: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onNodes(t, "a b", func(_ *testing.T, r *rig) {
+				r.roll.Grow = c.grow
+				r.move()
+				if c.down {
+					r.SetReady("b", false)
+					r.runFor(time.Minute)
+				}
+				r.task.Course = providers.Hold
+				r.SetReady("b", true)
+				r.runFor(10 * time.Minute)
+				r.want("acted on while held", r.acted, c.whileHeld...)
+				r.want("cordoned", r.cordoned())
+				r.task.Course = providers.Proceed
+				r.ends()
+				r.want("batches", r.batches, "a", "b")
+			})
+		})
+	}
+}
+
+func TestARevertAfterAHoldDisturbsNoNode(t *testing.T) {
+	onNodes(t, "a b", func(_ *testing.T, r *rig) {
+		r.move()
+		r.task.Course = providers.Hold
+		r.runFor(time.Minute)
+		r.task.Course = providers.Unwind
+		r.ends()
+		r.want("batches", r.batches, "a")
+		r.want("pods", r.Pods("a"), "on-a")
+		r.want("acted on", r.acted)
+	})
+}
+
+func TestPodsAreDeletedOnlyOnceTheirOwnDrainHasLasted(t *testing.T) {
+	onNodes(t, "a", func(_ *testing.T, r *rig) {
+		r.roll.DeleteAfter = 10 * time.Minute
+		r.Add(kubetest.Budget("on-a"))
+		r.move()
+		time.Sleep(time.Hour)
+		r.runFor(9 * time.Minute)
+		r.want("pods", r.Pods("a"), "on-a")
+		r.ends()
+	})
+}
+
 func TestARepairIsOutsideTheBudget(t *testing.T) {
 	onNodes(t, "a b c", func(_ *testing.T, r *rig) {
 		r.task.Step.Repair, r.roll.Drain = true, nil

@@ -40,16 +40,24 @@ func (c check) drained(node *corev1.Node) bool {
 	return pool == c.step.Pool || pool == "" && mayOwn(c.observed.NodePools[c.step.Pool], node)
 }
 
-func (c check) budgets(ctx context.Context) ([]schema.Finding, error) {
+// spentBudgets returns those that allow no eviction.
+func (c check) spentBudgets(ctx context.Context) (spent []policyv1.PodDisruptionBudget, _ error) {
 	list, err := c.client.PolicyV1().PodDisruptionBudgets(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, kube.Explain("list disruption budgets", err)
 	}
-	spent := slices.DeleteFunc(list.Items, func(budget policyv1.PodDisruptionBudget) bool {
-		return budget.Status.DisruptionsAllowed > 0 || budget.Spec.Selector == nil
-	})
+	for _, budget := range list.Items {
+		if budget.Status.DisruptionsAllowed <= 0 && budget.Spec.Selector != nil {
+			spent = append(spent, budget)
+		}
+	}
+	return spent, nil
+}
+
+func (c check) budgets(ctx context.Context) ([]schema.Finding, error) {
+	spent, err := c.spent.Get(ctx, "", func() ([]policyv1.PodDisruptionBudget, error) { return c.spentBudgets(ctx) })
 	if len(spent) == 0 {
-		return nil, nil
+		return nil, err
 	}
 	nodes, err := c.drainedNodes()
 	if err != nil {

@@ -12,10 +12,16 @@ import (
 
 const eksGroupLabel = "eks.amazonaws.com/nodegroup"
 
-// poolLabels are the labels in which clouds and their tools name a node's pool.
-var poolLabels = []string{
-	eksGroupLabel, "kubernetes.azure.com/agentpool", "cloud.google.com/gke-nodepool",
-	"alpha.eksctl.io/nodegroup-name", "giantswarm.io/machine-deployment",
+var (
+	// cloudPoolLabels name a node's pool on EKS, AKS and GKE.
+	cloudPoolLabels = []string{eksGroupLabel, "kubernetes.azure.com/agentpool", "cloud.google.com/gke-nodepool"}
+	// poolLabels add those of the tools that make self-managed groups.
+	poolLabels = slices.Concat(cloudPoolLabels, []string{"alpha.eksctl.io/nodegroup-name", "giantswarm.io/machine-deployment"})
+)
+
+// InCloudPool reports whether a cloud marks the node as one of a pool's.
+func InCloudPool(node *corev1.Node) bool {
+	return slices.ContainsFunc(cloudPoolLabels, func(key string) bool { return node.Labels[key] != "" })
 }
 
 // poolOf returns the observed pool that the node belongs to, or "".
@@ -30,7 +36,7 @@ func poolOf(node *corev1.Node, observed schema.Observed) string {
 			return name
 		}
 	}
-	if provisioner(node) != "" {
+	if Provisioner(node) != "" {
 		return ""
 	}
 	// Nothing names the pool, as in an Auto Scaling group, so its own labels must tell.
@@ -49,16 +55,22 @@ func poolOf(node *corev1.Node, observed schema.Observed) string {
 // mayOwn is for a self-managed Auto Scaling group, which reports no labels: any node
 // that nothing else claims may be its own.
 func mayOwn(pool schema.ObservedPool, node *corev1.Node) bool {
-	return pool.EKS != nil && pool.EKS.AutoScalingGroup != "" && node.Labels[eksGroupLabel] == "" && provisioner(node) == ""
+	return pool.EKS != nil && pool.EKS.AutoScalingGroup != "" && node.Labels[eksGroupLabel] == "" && Provisioner(node) == ""
 }
 
-// provisioner names what makes nodes outside any pool.
-func provisioner(node *corev1.Node) string {
+// What makes nodes outside any pool.
+const (
+	Karpenter = "Karpenter"
+	Fargate   = "Fargate"
+)
+
+// Provisioner names which of those made the node, or is "".
+func Provisioner(node *corev1.Node) string {
 	switch {
 	case node.Labels["karpenter.sh/nodepool"] != "" || node.Labels["karpenter.sh/provisioner-name"] != "":
-		return "Karpenter"
+		return Karpenter
 	case node.Labels["eks.amazonaws.com/compute-type"] == "fargate":
-		return "Fargate"
+		return Fargate
 	}
 	return ""
 }

@@ -10,21 +10,38 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/client-go/kubernetes"
 
 	"sluice/providers"
 	"sluice/providers/internal/kube"
+	"sluice/providers/internal/memo"
 	"sluice/schema"
 )
+
+// An Inspection checks steps of one cluster, and reads only once what they all ask
+// about. It never reads that again, so keep it for seconds at most.
+type Inspection struct {
+	deprecated memo.Memo[map[string]schema.Version]
+	spent      memo.Memo[[]policyv1.PodDisruptionBudget]
+}
+
+// NewInspection returns one that has read nothing yet.
+func NewInspection() *Inspection {
+	i, always := &Inspection{}, func(error) bool { return true }
+	i.deprecated.Keeps, i.spent.Keeps = always, always
+	return i
+}
 
 // Preflight runs those of VersionSkew, RemovedAPIs and DisruptionBudgets that bear on
 // the step. Each gives at least one finding: Unknown where client is nil or a call fails.
 // The bound target tells which pools the earlier steps bring level, and which nodes a Plan drains.
-func Preflight(ctx context.Context, client kubernetes.Interface, target providers.Target, observed schema.Observed, step schema.Step) []schema.Finding {
-	return check{client: client, target: target, observed: observed, step: step}.run(ctx)
+func (i *Inspection) Preflight(ctx context.Context, client kubernetes.Interface, target providers.Target, observed schema.Observed, step schema.Step) []schema.Finding {
+	return check{Inspection: i, client: client, target: target, observed: observed, step: step}.run(ctx)
 }
 
 type check struct {
+	*Inspection
 	client   kubernetes.Interface
 	target   providers.Target
 	observed schema.Observed

@@ -73,7 +73,7 @@ func TestVersionSkew(t *testing.T) {
 		"another step":               {in("old", "v1.20.1"), schema.Step{Action: schema.UpgradeAddon}, nil, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			findings := Preflight(t.Context(), kubetest.New(t, c.node), *cmp.Or(c.target, &providers.Target{}), cloud(), c.step)
+			findings := NewInspection().Preflight(t.Context(), kubetest.New(t, c.node), *cmp.Or(c.target, &providers.Target{}), cloud(), c.step)
 			want(t, findings, schema.CheckVersionSkew, c.want)
 		})
 	}
@@ -84,11 +84,11 @@ func TestAPlanMayNotTakeKubeletsPastTheControlPlane(t *testing.T) {
 	plans := map[string]schema.ObservedPlan{"agents": {Version: "v1.33.1+k3s1", From: "v1.32.1+k3s1"}}
 	observed.Kubernetes = &schema.ObservedKubernetes{Plans: plans}
 	step := schema.Step{Action: schema.RunPlan, Plan: "agents", From: "v1.32.1+k3s1", To: "v1.33.1+k3s1"}
-	want(t, Preflight(t.Context(), cluster, providers.Target{}, observed, step), schema.CheckVersionSkew, "past the control plane's 1.32")
+	want(t, NewInspection().Preflight(t.Context(), cluster, providers.Target{}, observed, step), schema.CheckVersionSkew, "past the control plane's 1.32")
 	plans["servers"] = schema.ObservedPlan{Version: "v1.33.1+k3s1", From: "v1.32.1+k3s1", ControlPlane: true}
-	want(t, Preflight(t.Context(), cluster, providers.Target{}, observed, step), schema.CheckVersionSkew, "Pass")
+	want(t, NewInspection().Preflight(t.Context(), cluster, providers.Target{}, observed, step), schema.CheckVersionSkew, "Pass")
 	step.Plan = "servers"
-	want(t, Preflight(t.Context(), cluster, providers.Target{}, observed, step), schema.CheckVersionSkew, "Fail : kubelet 1.29 on node a")
+	want(t, NewInspection().Preflight(t.Context(), cluster, providers.Target{}, observed, step), schema.CheckVersionSkew, "Fail : kubelet 1.29 on node a")
 }
 
 func TestRemovedAPIs(t *testing.T) {
@@ -119,7 +119,7 @@ apiserver_requested_deprecated_apis{group="batch",removed_release="1.31",resourc
 			server := httptest.NewServer(mux)
 			defer server.Close()
 			client := kubernetes.NewForConfigOrDie(&rest.Config{Host: server.URL})
-			want(t, Preflight(t.Context(), client, providers.Target{}, cloud(), c.step), schema.CheckRemovedAPIs, c.want)
+			want(t, NewInspection().Preflight(t.Context(), client, providers.Target{}, cloud(), c.step), schema.CheckRemovedAPIs, c.want)
 		})
 	}
 }
@@ -172,7 +172,7 @@ func TestDisruptionBudgets(t *testing.T) {
 			if c.plan != nil {
 				target.Plans = []schema.Plan{{Metadata: schema.PlanMetadata{Name: "os"}, Spec: *c.plan}}
 			}
-			want(t, Preflight(t.Context(), cluster, target, cloud(), c.step), schema.CheckDisruptionBudgets, c.want)
+			want(t, NewInspection().Preflight(t.Context(), cluster, target, cloud(), c.step), schema.CheckDisruptionBudgets, c.want)
 		})
 	}
 }
@@ -181,8 +181,8 @@ func TestWhatCannotLookSaysWhy(t *testing.T) {
 	refusing := kubetest.New(t)
 	refusing.Refuse("*", "*", apierrors.NewForbidden(corev1.Resource("things"), "", errors.New("no role")))
 	for words, client := range map[string]kubernetes.Interface{"Unknown : the cluster's Kubernetes API is needed": nil, "Unknown : cannot list": refusing} {
-		want(t, Preflight(t.Context(), client, providers.Target{}, cloud(), controlPlane("1.32", "1.33")), schema.CheckVersionSkew, words)
-		want(t, Preflight(t.Context(), client, providers.Target{}, cloud(), schema.Step{Action: schema.ReplaceNodes, Pool: "web"}), schema.CheckDisruptionBudgets, words)
+		want(t, NewInspection().Preflight(t.Context(), client, providers.Target{}, cloud(), controlPlane("1.32", "1.33")), schema.CheckVersionSkew, words)
+		want(t, NewInspection().Preflight(t.Context(), client, providers.Target{}, cloud(), schema.Step{Action: schema.ReplaceNodes, Pool: "web"}), schema.CheckDisruptionBudgets, words)
 		want(t, []schema.Finding{Gate(t.Context(), client, cloud(), schema.Gate{NodesReady: &schema.NodesGate{}})}, "nodesReady", words)
 	}
 }

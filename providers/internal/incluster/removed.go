@@ -28,6 +28,18 @@ func (c check) removedAPIs(ctx context.Context) ([]schema.Finding, error) {
 	if from == to {
 		return nil, nil
 	}
+	removedIn, err := c.deprecated.Get(ctx, "", func() (map[string]schema.Version, error) { return c.readDeprecated(ctx) })
+	var findings []schema.Finding
+	for _, api := range slices.Sorted(maps.Keys(removedIn)) {
+		// What an earlier minor removes is an earlier step's finding.
+		if release := removedIn[api]; release.Compare(to) <= 0 && (from == "" || release.Compare(from) > 0) {
+			findings = append(findings, failure(api, "%s is removed in %s, and has been requested since the API server last started: its audit log names the client", api, release))
+		}
+	}
+	return findings, err
+}
+
+func (c check) readDeprecated(ctx context.Context) (map[string]schema.Version, error) {
 	api := c.client.Discovery().RESTClient()
 	if api == nil {
 		return nil, errors.New("the client cannot read the API server's metrics")
@@ -39,15 +51,7 @@ func (c check) removedAPIs(ctx context.Context) ([]schema.Finding, error) {
 		return nil, kube.Explain("read the API server's metrics", err)
 	}
 	defer metrics.Close()
-	removedIn, err := requestedDeprecated(metrics)
-	var findings []schema.Finding
-	for _, api := range slices.Sorted(maps.Keys(removedIn)) {
-		// What an earlier minor removes is an earlier step's finding.
-		if release := removedIn[api]; release.Compare(to) <= 0 && (from == "" || release.Compare(from) > 0) {
-			findings = append(findings, failure(api, "%s is removed in %s, and has been requested since the API server last started: its audit log names the client", api, release))
-		}
-	}
-	return findings, err
+	return requestedDeprecated(metrics)
 }
 
 // requestedDeprecated returns the release that removes each API. It picks its lines

@@ -40,7 +40,7 @@ func (c check) kubeletsBehind(context.Context) ([]schema.Finding, error) {
 		if kubelet == "" {
 			silent = append(silent, node.Name)
 		} else if newestFor(kubelet).Compare(to) < 0 {
-			subject := cmp.Or(pool, provisioner(node))
+			subject := cmp.Or(pool, Provisioner(node))
 			group := groups[subject]
 			if group.oldest == "" || kubelet.Compare(group.oldest) < 0 {
 				group.oldest = kubelet

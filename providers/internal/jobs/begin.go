@@ -39,13 +39,7 @@ func (r run) begin(ctx context.Context, b batch.Batch) (batch.Result, error) {
 	for _, block := range blocks {
 		waits = append(waits, schema.Wait{Reason: block.Reason, Subject: block.Subject, Message: block.Message})
 	}
-	switch {
-	case len(waits) > 0:
-		return batch.Result{WaitingFor: waits, After: lookAgain}, nil
-	case r.hooks.Begin != nil:
-		return r.hooks.Begin(ctx, b)
-	}
-	return batch.Result{Done: true}, nil
+	return batch.Result{Done: len(waits) == 0, WaitingFor: waits, After: lookAgain}, nil
 }
 
 // awaitOtherPlan does what "prepare NAME" does in the k3s and RKE2 images, which would

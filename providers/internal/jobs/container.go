@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"sluice/providers/internal/kube"
 	"sluice/schema"
 )
 
@@ -35,7 +36,7 @@ func (r run) container(part part, node *corev1.Node) (corev1.Container, []corev1
 	container := corev1.Container{Name: string(part), Image: r.image(spec.Image), Command: spec.Command, Args: spec.Args}
 	err := errors.Join(convert(spec.Envs, &container.Env), convert(spec.EnvFrom, &container.EnvFrom), convert(spec.SecurityContext, &container.SecurityContext))
 	container.Env = append(r.env(), container.Env...) // First, so that the Plan's own can refer to them.
-	if part == upgrade && spec.SecurityContext == nil && !isWindows(node) {
+	if part == upgrade && spec.SecurityContext == nil && !kube.Windows(node) {
 		container.SecurityContext = &corev1.SecurityContext{
 			Privileged: new(true), Capabilities: &corev1.Capabilities{Add: []corev1.Capability{"CAP_SYS_BOOT"}},
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -17,8 +16,6 @@ import (
 	"sluice/providers/internal/batch"
 	"sluice/providers/internal/kube"
 )
-
-const lookAtJob = 500 * time.Millisecond
 
 // follow makes a node's Job if it has none in this batch, and says how it stands.
 func (r run) follow(ctx context.Context, part part, b batch.Batch, node *corev1.Node) (batch.Result, error) {
@@ -32,14 +29,14 @@ func (r run) follow(ctx context.Context, part part, b batch.Batch, node *corev1.
 	case condition(job, batchv1.JobComplete) != nil:
 		return batch.Result{Done: true}, nil
 	case failureOf(job) != nil:
-		return r.failed(ctx, part, job, node)
+		return batch.Result{Failure: r.failure(ctx, job, node)}, nil
 	}
 	// At its deadline a Job's pod is deleted, and its log with it.
 	if deadline := job.Spec.ActiveDeadlineSeconds; deadline != nil && job.Status.StartTime != nil &&
 		r.now.Sub(job.Status.StartTime.Time).Seconds() >= float64(*deadline)-lastCallSeconds {
 		r.logLastLines(ctx, "a Job is about to reach its deadline", job, node)
 	}
-	return batch.Result{WaitingFor: r.whyNotRunning(ctx, job, node), After: lookAtJob}, nil
+	return batch.Result{WaitingFor: r.whyNotRunning(ctx, job, node), After: b.Soon()}, nil
 }
 
 func (r run) create(ctx context.Context, part part, b batch.Batch, node *corev1.Node) (batch.Result, error) {
@@ -58,20 +55,15 @@ func (r run) create(ctx context.Context, part part, b batch.Batch, node *corev1.
 	}
 	switch _, err = r.client.BatchV1().Jobs(job.Namespace).Create(ctx, job, metav1.CreateOptions{}); {
 	case err == nil || apierrors.IsAlreadyExists(err):
-		return batch.Result{After: lookAtJob}, nil
+		return batch.Result{After: b.Soon()}, nil
 	case apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) || apierrors.IsNotFound(err):
 		return refused(err)
 	}
 	return batch.Result{}, kube.Explain("create Job "+job.Namespace+"/"+job.Name, err)
 }
 
-func (r run) failed(ctx context.Context, part part, job *batchv1.Job, node *corev1.Node) (batch.Result, error) {
+func (r run) failure(ctx context.Context, job *batchv1.Job, node *corev1.Node) *providers.Error {
 	r.logLastLines(ctx, "a Job failed", job, node)
-	if part == upgrade && r.hooks.JobFailed != nil {
-		if err := r.hooks.JobFailed(ctx, node); err != nil {
-			return batch.Result{}, err
-		}
-	}
 	cause := failureOf(job)
 	reason := cmp.Or(cause.Reason, "JobFailed")
 	message := fmt.Sprintf("Job %s/%s failed on node %s: %s", job.Namespace, job.Name, node.Name, cmp.Or(cause.Message, reason))
@@ -82,7 +74,7 @@ func (r run) failed(ctx context.Context, part part, job *batchv1.Job, node *core
 		}
 		message += fmt.Sprintf(" (%d s, which %s changes)", *deadline, field)
 	}
-	return batch.Result{Failure: &providers.Error{Reason: reason, Message: message}}, nil
+	return &providers.Error{Reason: reason, Message: message}
 }
 
 func condition(job *batchv1.Job, kind batchv1.JobConditionType) *batchv1.JobCondition {

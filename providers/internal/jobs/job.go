@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"sluice/providers/internal/kube"
 	"sluice/schema"
 )
 
@@ -63,7 +64,7 @@ func (r run) job(part part, node *corev1.Node) (*batchv1.Job, error) {
 }
 
 func (r run) pod(part part, node *corev1.Node) (corev1.PodSpec, error) {
-	spec, windows := r.Plan.Spec, isWindows(node)
+	spec, windows := r.Plan.Spec, kube.Windows(node)
 	container, volumes, err := r.container(part, node)
 	pod := corev1.PodSpec{
 		HostIPC: !windows, HostPID: !windows, HostNetwork: true,
@@ -85,10 +86,6 @@ func (r run) pod(part part, node *corev1.Node) (corev1.PodSpec, error) {
 		}}
 	}
 	return pod, err
-}
-
-func isWindows(node *corev1.Node) bool {
-	return node.Labels[corev1.LabelOSStable] == "windows" || node.Status.NodeInfo.OperatingSystem == "windows"
 }
 
 func (w work) tolerations() []corev1.Toleration {

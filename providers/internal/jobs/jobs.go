@@ -48,10 +48,9 @@ type Hooks struct {
 	// To repair named nodes, make it true of those alone and set the Step's Repair: they
 	// are then taken even if they, or others, are down.
 	Remains func(*corev1.Node) bool
-	// First, Begin, Back and Finish are those of batch.Roll. The last three add to what
+	// First, Back and Finish are those of batch.Roll. The last two add to what
 	// the Plan itself does.
 	First  func(*corev1.Node) bool
-	Begin  func(context.Context, batch.Batch) (batch.Result, error)
 	Back   func(*corev1.Node) string
 	Finish func(*corev1.Node)
 	// Before is called until it is Done, on a node that is cordoned and drained as far as
@@ -61,9 +60,6 @@ type Hooks struct {
 	// Upgrade edits a copy of the Plan's upgrade container for one node. Kubernetes
 	// expands $(NAME) in args and env values, and reads $$ as $.
 	Upgrade func(*corev1.Node, *schema.PlanContainer)
-	// JobFailed is called, perhaps more than once, for a node whose upgrade Job has
-	// failed, before the roll does. An error puts the failure off until the next call.
-	JobFailed func(context.Context, *corev1.Node) error
 }
 
 // Step returns the RunPlan step of a Plan that has nodes Remaining. Leave it out while

@@ -4,6 +4,7 @@ package kube
 import (
 	"context"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
@@ -20,4 +21,11 @@ type Cloud interface {
 // Connector gives the client of a cluster. It needs only the target's address.
 type Connector interface {
 	Connect(context.Context, providers.Target) (kubernetes.Interface, error)
+}
+
+// NodeObserver is a provider that lists a cluster's nodes to observe it, so that
+// whoever wraps it need not list them again.
+type NodeObserver interface {
+	// ObserveNodes is Provider.Observe for one target, with what Nodes returned.
+	ObserveNodes(context.Context, providers.Target) (providers.Observation, []corev1.Node)
 }

@@ -11,20 +11,17 @@ import (
 	"time"
 
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"sluice/providers"
+	"sluice/providers/internal/memo"
 	"sluice/schema/suggest"
 )
 
-const (
-	requestTimeout = 30 * time.Second
-	// A cloud's config is asked for again after cloudConfigLife, since a cluster that
-	// is made anew under its old name has another endpoint.
-	cloudConfigLife = 10 * time.Minute
-)
+// A cloud's config is asked for again after cloudConfigLife, since a cluster that
+// is made anew under its old name has another endpoint.
+const cloudConfigLife = 10 * time.Minute
 
 // ErrNoAccess says that nothing tells how to reach a cluster's Kubernetes API.
 var ErrNoAccess = &providers.Error{
@@ -34,17 +31,13 @@ var ErrNoAccess = &providers.Error{
 
 type connector struct {
 	cloud Cloud
+	// byIdentity is for the clusters that have no context.
+	byIdentity memo.Memo[*access]
 
 	mu         sync.Mutex
 	stamp      string // Of the files that kubeconfig was read from.
 	kubeconfig *clientcmdapi.Config
-	byContext  map[string]kubernetes.Interface
-	byIdentity map[string]cloudClient
-}
-
-type cloudClient struct {
-	client kubernetes.Interface
-	madeAt time.Time
+	byContext  map[string]*access
 }
 
 // NewConnector returns a Connector that takes spec.kubeContext from the process's
@@ -52,46 +45,63 @@ type cloudClient struct {
 // asks the cloud and passes its errors on, or returns ErrNoAccess if cloud is nil.
 // Connect sends nothing to the cluster: put the client's errors through Explain.
 func NewConnector(cloud Cloud) Connector {
-	return &connector{cloud: cloud, byIdentity: map[string]cloudClient{}}
+	return &connector{cloud: cloud, byIdentity: memo.Memo[*access]{Life: cloudConfigLife}}
 }
 
 func (c *connector) Connect(ctx context.Context, target providers.Target) (kubernetes.Interface, error) {
-	switch {
-	case target.Spec.KubeContext != "":
-		return c.throughContext(target.Spec.KubeContext)
-	case c.cloud == nil:
-		return nil, ErrNoAccess
+	a, err := (*access)(nil), error(ErrNoAccess)
+	if target.Spec.KubeContext != "" {
+		a, err = c.throughContext(target.Spec.KubeContext)
+	} else if c.cloud != nil {
+		a, err = c.byIdentity.Get(ctx, target.Spec.Identity(), func() (*access, error) { return c.throughCloud(ctx, target) })
 	}
-	return c.throughCloud(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	return a.client()
 }
 
-func (c *connector) throughContext(name string) (kubernetes.Interface, error) {
+func (c *connector) throughContext(name string) (*access, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err := c.readKubeconfig(); err != nil {
 		return nil, &providers.Error{Reason: "InvalidKubeconfig", Message: err.Error() + "; correct the file that KUBECONFIG names"}
 	}
-	if client := c.byContext[name]; client != nil {
-		return client, nil
+	if a := c.byContext[name]; a != nil {
+		return a, nil
 	}
 	if c.kubeconfig.Contexts[name] == nil {
 		return nil, missingContext(name, slices.Sorted(maps.Keys(c.kubeconfig.Contexts)))
 	}
 	config, err := clientcmd.NewNonInteractiveClientConfig(*c.kubeconfig, name, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
-	var client kubernetes.Interface
+	var a *access
 	if err == nil {
-		client, err = newClient(config)
+		a, err = newAccess(config)
 	}
 	if err != nil {
 		return nil, &providers.Error{Reason: "InvalidKubeconfig", Message: fmt.Sprintf("context %q cannot be used: %v", name, err)}
 	}
-	c.byContext[name] = client
-	return client, nil
+	c.byContext[name] = a
+	return a, nil
+}
+
+func loadingRules() *clientcmd.ClientConfigLoadingRules {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.MigrationRules, rules.WarnIfAllMissing = nil, false // Migrating would write files.
+	return rules
+}
+
+// Contexts returns the names of the contexts in the process's kubeconfig, sorted.
+func Contexts() ([]string, error) {
+	kubeconfig, err := loadingRules().Load()
+	if err != nil {
+		return nil, fmt.Errorf("%w; correct the file that KUBECONFIG names", err)
+	}
+	return slices.Sorted(maps.Keys(kubeconfig.Contexts)), nil
 }
 
 func (c *connector) readKubeconfig() error {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.MigrationRules, rules.WarnIfAllMissing = nil, false // Migrating would write files.
+	rules := loadingRules()
 	var stamp strings.Builder
 	for _, path := range rules.GetLoadingPrecedence() {
 		if info, err := os.Stat(path); err == nil {
@@ -105,7 +115,7 @@ func (c *connector) readKubeconfig() error {
 	if err != nil {
 		return err
 	}
-	c.stamp, c.kubeconfig, c.byContext = stamp.String(), kubeconfig, map[string]kubernetes.Interface{}
+	c.stamp, c.kubeconfig, c.byContext = stamp.String(), kubeconfig, map[string]*access{}
 	return nil
 }
 
@@ -119,33 +129,14 @@ func missingContext(name string, known []string) *providers.Error {
 	return &providers.Error{Reason: "UnknownKubeContext", Message: fmt.Sprintf("the kubeconfig has no context %q: %s", name, fix)}
 }
 
-func (c *connector) throughCloud(ctx context.Context, target providers.Target) (kubernetes.Interface, error) {
-	identity := target.Spec.Identity()
-	c.mu.Lock()
-	cached, ok := c.byIdentity[identity]
-	c.mu.Unlock()
-	if ok && time.Since(cached.madeAt) < cloudConfigLife {
-		return cached.client, nil
-	}
+func (c *connector) throughCloud(ctx context.Context, target providers.Target) (*access, error) {
 	config, err := c.cloud.KubeConfig(ctx, target)
 	if err != nil {
 		return nil, err
 	}
-	client, err := newClient(config)
+	a, err := newAccess(config)
 	if err != nil {
 		return nil, &providers.Error{Reason: "InvalidKubeconfig", Message: "the cloud's access to the cluster cannot be used: " + err.Error()}
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.byIdentity[identity] = cloudClient{client, time.Now()}
-	return client, nil
-}
-
-func newClient(config *rest.Config) (kubernetes.Interface, error) {
-	config = rest.CopyConfig(config)
-	config.QPS, config.Burst = 100, 200 // The default of 5 would be what paces a drain.
-	config.Timeout = requestTimeout
-	config.UserAgent = fieldManager
-	config.WarningHandler = rest.NoWarnings{} // They would be logged at every refresh.
-	return kubernetes.NewForConfig(config)
+	return a, nil
 }

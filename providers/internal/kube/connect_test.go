@@ -99,7 +99,8 @@ func TestExplainNamesNoAddress(t *testing.T) {
 		"UntrustedCertificate": httptest.NewTLSServer(http.HandlerFunc(serveNodes)),
 		"Unreachable":          closed,
 	} {
-		client, err := newClient(&rest.Config{Host: server.URL})
+		useKubeconfig(t, filepath.Join(t.TempDir(), "config"), "edge", server.URL)
+		client, err := NewConnector(nil).Connect(t.Context(), inContext("edge"))
 		if err != nil {
 			t.Fatal(err)
 		}

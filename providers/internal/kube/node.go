@@ -35,7 +35,11 @@ func Nodes(ctx context.Context, client kubernetes.Interface) ([]corev1.Node, err
 		if err != nil {
 			return nil, Explain("list nodes", err)
 		}
-		nodes = append(nodes, page.Items...)
+		if nodes == nil {
+			nodes = page.Items // Most clusters fit one page, which is then not copied.
+		} else {
+			nodes = append(nodes, page.Items...)
+		}
 		if options.Continue = page.Continue; page.Continue == "" {
 			slices.SortFunc(nodes, func(a, b corev1.Node) int { return strings.Compare(a.Name, b.Name) })
 			return nodes, nil
@@ -133,12 +137,25 @@ func CordonedFor(node *corev1.Node) string {
 	return owner
 }
 
-// ControlPlane reports whether the node's roles give it the control plane or etcd.
-func ControlPlane(node *corev1.Node) bool {
-	return slices.ContainsFunc([]string{"control-plane", "controlplane", "master", "etcd"}, func(role string) bool {
+// HasRole reports whether the node is labelled with any of the roles.
+func HasRole(node *corev1.Node, roles ...string) bool {
+	return slices.ContainsFunc(roles, func(role string) bool {
 		value, has := node.Labels["node-role.kubernetes.io/"+role]
 		return has && value != "false"
 	})
+}
+
+// ServesAPI reports whether the node's roles give it an API server.
+func ServesAPI(node *corev1.Node) bool {
+	return HasRole(node, "control-plane", "controlplane", "master")
+}
+
+// ControlPlane reports whether the node's roles give it an API server or etcd.
+func ControlPlane(node *corev1.Node) bool { return ServesAPI(node) || HasRole(node, "etcd") }
+
+// Windows reports whether the node runs Windows.
+func Windows(node *corev1.Node) bool {
+	return node.Labels[corev1.LabelOSStable] == "windows" || node.Status.NodeInfo.OperatingSystem == "windows"
 }
 
 // ReadySince reports whether the node is Ready, and since when by its own clock.

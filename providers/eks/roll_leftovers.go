@@ -1,0 +1,100 @@
+package eks
+
+import (
+	"context"
+	"maps"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"sluice/providers"
+	"sluice/providers/internal/batch"
+	"sluice/providers/internal/diff"
+	"sluice/providers/internal/fault"
+	"sluice/schema"
+)
+
+// A roll puts its pool back as it ends. If the status branch loses it first, the pool's next
+// roll takes its tag over. Where none is due, the step in this file does the putting back.
+
+// The Operation of that step is one of these, and the name of what it works on.
+const (
+	onScalingGroup = "autoScalingGroup/"
+	onManagedPool  = "pool/"
+)
+
+// showOn adds the tag of a roll that has not ended to a pool's. Its numbers are left
+// out, as each batch's would be a commit.
+func (s surge) showOn(pool *schema.ObservedPool) {
+	if !s.ended {
+		pool.Tags = orEmpty(maps.Clone(pool.Tags))
+		pool.Tags[surgeTag] = "unfinished"
+	}
+}
+
+func midRoll(pool schema.ObservedPool) bool { return pool.Tags[surgeTag] != "" }
+
+func restores(step schema.Step) bool { return diff.Touches(step.Changes, fieldUnfinishedRoll) }
+
+// restorePools goes first, since it removes no node and other changes to size rely on it. A
+// roll that is still running keeps the step from starting, as two never share a pool.
+func (p *planner) restorePools() {
+	var steps []schema.Step
+	for _, pool := range p.pools {
+		if !pool.rolled {
+			steps = append(steps, diff.Step(schema.UpdatePool, diff.Only(p.differences[pool.name], fieldUnfinishedRoll))...)
+		}
+	}
+	p.Steps = append(steps, p.Steps...)
+}
+
+// startRestoring changes nothing, so a Start whose answer is lost is simply repeated.
+func (c cluster) startRestoring(ctx context.Context, task providers.Task, scalingGroup string) (providers.Progress, error) {
+	r, err := c.readRoll(ctx, task, map[string]string{noteScalingGroup: scalingGroup})
+	if err == nil {
+		err = r.listNodes(ctx)
+	}
+	if err != nil {
+		return providers.Progress{}, explain(err)
+	}
+	if s, ok := r.tagged(); !ok || s.ended {
+		return providers.Progress{}, fault.Stale("the roll of pool %s has ended", task.Step.Pool)
+	}
+	if err := checkJoined(r.groups(), r.listed); err != nil {
+		return providers.Progress{}, err
+	}
+	if scalingGroup != "" {
+		return running(new(onScalingGroup + scalingGroup)), nil
+	}
+	return running(new(onManagedPool + task.Step.Pool)), nil
+}
+
+// advanceRestoring ends the roll as a revert would. The tag goes last, so that it can all be done again.
+func (c cluster) advanceRestoring(ctx context.Context, task providers.Task) (providers.Progress, error) {
+	notes := map[string]string{}
+	if name, ok := strings.CutPrefix(task.Operation.ID, onScalingGroup); ok {
+		notes[noteScalingGroup] = name
+	}
+	r, err := c.readRoll(ctx, task, notes)
+	if err != nil {
+		return providers.Progress{}, err
+	}
+	s, ok := r.tagged()
+	if !ok || s.ended {
+		return providers.Progress{Done: true}, nil
+	}
+	done := false
+	err = r.editNodes(ctx, func(node *corev1.Node) {
+		setKept(node, false)
+		batch.Release(node, r.owner())
+	})
+	if err == nil {
+		done, err = r.restore(ctx, s, batch.Unwound, true)
+	}
+	if err == nil && !done && time.Since(task.ClaimedAt) > endTimeout {
+		err = r.notRestored()
+	}
+	outcome, err := result(done, err)
+	return providers.Progress{Done: outcome.Done || outcome.Failure != nil, Failure: outcome.Failure, After: outcome.After}, err
+}
