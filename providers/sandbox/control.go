@@ -50,8 +50,7 @@ func (s *Sandbox) controlRoutes() http.Handler {
 	}))
 	mux.Handle("POST /_sandbox/seed", act(func(_ *http.Request, seed Seed) error { return s.Seed(seed) }))
 	s.faultRoutes(mux)
-	eksClusterRoutes(mux, s.EKS())
-	eksGroupRoutes(mux, s.EKS())
+	eksRoutes(mux, s.EKS())
 	aksRoutes(mux, s.AKS())
 	gkeRoutes(mux, s.GKE())
 	// A web page open on the same machine can reach loopback too.
@@ -77,9 +76,6 @@ func (s *Sandbox) faultRoutes(mux *http.ServeMux) {
 		return nil
 	}))
 }
-
-func clusterOf(r *http.Request) string { return r.PathValue("cluster") }
-func groupOf(r *http.Request) string   { return r.PathValue("group") }
 
 func show[Out any](read func() Out) http.Handler {
 	return route(func(*http.Request, done) (Out, error) { return read(), nil })

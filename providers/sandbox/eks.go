@@ -1,49 +1,58 @@
 package sandbox
 
-import "net/http"
+import (
+	"net/http"
 
-func tagRoute(eks EKSConsole) http.Handler {
-	type body struct {
-		Set    map[string]string
-		Remove []string
-	}
-	return act(func(r *http.Request, in body) error { return eks.Tag(clusterOf(r), groupOf(r), in.Set, in.Remove...) })
-}
+	"sluice/providers/sandbox/internal/aws"
+)
 
-func eksClusterRoutes(mux *http.ServeMux, eks EKSConsole) {
-	const path = " /_sandbox/eks/clusters/{cluster}"
-	mux.Handle("GET /_sandbox/eks/clusters", show(eks.Clusters))
-	mux.Handle("POST /_sandbox/eks/releases", act(func(_ *http.Request, in struct{ Release string }) error {
-		return eks.PublishRelease(in.Release)
-	}))
-	mux.Handle("GET"+path, route(func(r *http.Request, _ done) (EKSClusterState, error) { return eks.Cluster(clusterOf(r)) }))
-	mux.Handle("DELETE"+path, act(func(r *http.Request, _ done) error { return eks.DeleteCluster(clusterOf(r)) }))
-	mux.Handle("GET"+path+"/instances", route(func(r *http.Request, _ done) ([]EKSInstance, error) { return eks.Instances(clusterOf(r)) }))
-	mux.Handle("POST"+path+"/insights", act(func(r *http.Request, in []EKSInsight) error { return eks.SetInsights(clusterOf(r), in...) }))
-	mux.Handle("POST"+path+"/tags", tagRoute(eks))
-	mux.Handle("POST"+path+"/groups", act(func(r *http.Request, g EKSGroup) error { return eks.AddGroup(clusterOf(r), g) }))
-	mux.Handle("POST"+path+"/upgrade", act(func(r *http.Request, in struct{ Version string }) error {
-		return eks.UpgradeControlPlane(clusterOf(r), in.Version)
-	}))
-	mux.Handle("POST"+path+"/maintenance", act(func(r *http.Request, in durationBody) error {
-		d, err := in.parse()
-		if err != nil {
-			return err
-		}
-		return eks.Maintain(clusterOf(r), d)
-	}))
-}
+const (
+	// AWSAccount owns every access key that AssumeRole did not hand out.
+	AWSAccount = aws.DefaultAccount
+	// AWSRegion is where an EKS cluster is seeded unless it names a region.
+	AWSRegion = aws.DefaultRegion
+)
 
-func eksGroupRoutes(mux *http.ServeMux, eks EKSConsole) {
-	const path = " /_sandbox/eks/clusters/{cluster}/groups/{group}"
-	mux.Handle("DELETE"+path, act(func(r *http.Request, _ done) error { return eks.DeleteGroup(clusterOf(r), groupOf(r)) }))
-	mux.Handle("POST"+path+"/tags", tagRoute(eks))
-	mux.Handle("POST"+path+"/size", act(func(r *http.Request, size EKSSize) error { return eks.Resize(clusterOf(r), groupOf(r), size) }))
-	mux.Handle("POST"+path+"/template", act(func(r *http.Request, edit EKSTemplate) error {
+type (
+	// EKSConsole reads and changes EKS behind the API's back.
+	EKSConsole = aws.Console
+	// EKSCluster describes a cluster to seed.
+	EKSCluster = aws.Cluster
+	// EKSGroup describes a managed node group to seed.
+	EKSGroup = aws.Group
+	// EKSAutoScalingGroup describes a self-managed Auto Scaling group to seed.
+	EKSAutoScalingGroup = aws.ScalingGroup
+	// EKSAutoScalingGroupState is a snapshot of a self-managed Auto Scaling group.
+	EKSAutoScalingGroupState = aws.ScalingGroupState
+	// EKSInstance is a snapshot of an EC2 instance, with what a test needs to back it with a Node.
+	EKSInstance = aws.Instance
+	// EKSInsight is one of EKS's findings on a cluster's readiness for an upgrade.
+	EKSInsight = aws.Insight
+	// EKSTemplate is one version of a launch template.
+	EKSTemplate = aws.Template
+	// EKSEndpointAccess says who can reach a cluster's API server.
+	EKSEndpointAccess = aws.EndpointAccess
+	// EKSSize is a group's bounds and its node count.
+	EKSSize = aws.Size
+	// EKSTaint is a node taint, with its effect spelt as AWS does.
+	EKSTaint = aws.Taint
+	// EKSClusterState is a snapshot of a cluster.
+	EKSClusterState = aws.ClusterState
+	// EKSGroupState is a snapshot of a node group.
+	EKSGroupState = aws.GroupState
+	// EKSAddonState is a snapshot of an add-on.
+	EKSAddonState = aws.AddonState
+)
+
+// EKS returns the console of the simulated EKS: snapshots, and changes made behind the API's back.
+func (s *Sandbox) EKS() EKSConsole { return s.aws.Console() }
+
+func eksRoutes(mux *http.ServeMux, eks EKSConsole) {
+	cluster, group := consoleRoutes(mux, "eks", "groups", eks, eks.AddGroup, eks.DeleteGroup)
+	mux.Handle("POST /_sandbox/eks/releases", publish(eks.PublishRelease))
+	mux.Handle("GET"+cluster+"/instances", route(func(r *http.Request, _ done) ([]EKSInstance, error) { return eks.Instances(clusterOf(r)) }))
+	mux.Handle("POST"+cluster+"/insights", act(func(r *http.Request, in []EKSInsight) error { return eks.SetInsights(clusterOf(r), in...) }))
+	mux.Handle("POST"+group+"/template", act(func(r *http.Request, edit EKSTemplate) error {
 		return eks.UseForeignTemplateVersion(clusterOf(r), groupOf(r), edit)
 	}))
-	mux.Handle("POST"+path+"/degrade", act(func(r *http.Request, in struct{ Code, Message string }) error {
-		return eks.Degrade(clusterOf(r), groupOf(r), in.Code, in.Message)
-	}))
-	mux.Handle("POST"+path+"/heal", act(func(r *http.Request, _ done) error { return eks.Heal(clusterOf(r), groupOf(r)) }))
 }

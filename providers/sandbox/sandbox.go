@@ -66,9 +66,6 @@ func (s *Sandbox) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// EKS returns the console of the simulated EKS: snapshots, and changes made behind the API's back.
-func (s *Sandbox) EKS() EKSConsole { return s.aws.Console() }
-
 // Advance jumps d of simulated time ahead. Timestamps stay on the caller's clock.
 func (s *Sandbox) Advance(d time.Duration) { s.world.Do(func() { s.world.Jump(d) }) }
 

@@ -1,9 +1,6 @@
 package sandbox
 
-import (
-	"sluice/providers/sandbox/internal/aws"
-	"sluice/providers/sandbox/internal/sim"
-)
+import "sluice/providers/sandbox/internal/sim"
 
 type (
 	// Fault makes matching requests misbehave, a number of times or until cleared.
@@ -60,43 +57,5 @@ const (
 	Replayed = sim.Replayed
 )
 
-const (
-	// AWSAccount owns every access key that AssumeRole did not hand out.
-	AWSAccount = aws.DefaultAccount
-	// AWSRegion is where an EKS cluster is seeded unless it names a region.
-	AWSRegion = aws.DefaultRegion
-)
-
 // ErrNotFound is wrapped by a console's error for a cluster or group that does not exist.
-var ErrNotFound = aws.ErrNotFound
-
-type (
-	// EKSConsole reads and changes EKS behind the API's back.
-	EKSConsole = aws.Console
-	// EKSCluster describes a cluster to seed.
-	EKSCluster = aws.Cluster
-	// EKSGroup describes a managed node group to seed.
-	EKSGroup = aws.Group
-	// EKSAutoScalingGroup describes a self-managed Auto Scaling group to seed.
-	EKSAutoScalingGroup = aws.ScalingGroup
-	// EKSAutoScalingGroupState is a snapshot of a self-managed Auto Scaling group.
-	EKSAutoScalingGroupState = aws.ScalingGroupState
-	// EKSInstance is a snapshot of an EC2 instance, with what a test needs to back it with a Node.
-	EKSInstance = aws.Instance
-	// EKSInsight is one of EKS's findings on a cluster's readiness for an upgrade.
-	EKSInsight = aws.Insight
-	// EKSTemplate is one version of a launch template.
-	EKSTemplate = aws.Template
-	// EKSEndpointAccess says who can reach a cluster's API server.
-	EKSEndpointAccess = aws.EndpointAccess
-	// EKSSize is a group's bounds and its node count.
-	EKSSize = aws.Size
-	// EKSTaint is a node taint, with its effect spelt as AWS does.
-	EKSTaint = aws.Taint
-	// EKSClusterState is a snapshot of a cluster.
-	EKSClusterState = aws.ClusterState
-	// EKSGroupState is a snapshot of a node group.
-	EKSGroupState = aws.GroupState
-	// EKSAddonState is a snapshot of an add-on.
-	EKSAddonState = aws.AddonState
-)
+var ErrNotFound = sim.ErrNotFound

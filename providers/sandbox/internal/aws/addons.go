@@ -115,7 +115,7 @@ func (cl *cluster) addon(name string) (*addon, *apiError) {
 func (c *Cloud) newAddon(cl *cluster, name, version string, tags map[string]string) *addon {
 	return &addon{
 		resource: c.newResource(tags), Name: name, Cluster: cl.Plane.Name, Version: version,
-		ARN: cl.in.arn("addon/" + cl.Plane.Name + "/" + name + "/" + c.newUUID()),
+		ARN: cl.in.arn("addon/" + cl.Plane.Name + "/" + name + "/" + c.world.NextUUID()),
 	}
 }
 

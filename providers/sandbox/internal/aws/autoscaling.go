@@ -117,7 +117,7 @@ func (r *request) updateScalingGroup() ([]byte, *apiError) {
 		return nil, err
 	}
 	before, version := s.settings(), s.version
-	if ref := merged(f.under("LaunchTemplate"), f.under("MixedInstancesPolicy.LaunchTemplate.LaunchTemplateSpecification"), nil); len(ref) > 0 {
+	if ref := sim.Edited(f.under("LaunchTemplate"), f.under("MixedInstancesPolicy.LaunchTemplate.LaunchTemplateSpecification"), nil); len(ref) > 0 {
 		version = cmp.Or(ref["Version"], "$Default")
 		t, _, err := r.here.resolveTemplate(templateRef{ref["LaunchTemplateId"], ref["LaunchTemplateName"], version})
 		if err != nil {
@@ -129,7 +129,7 @@ func (r *request) updateScalingGroup() ([]byte, *apiError) {
 		}
 	}
 	*s.size, s.version = size, version
-	r.record(mapChanges("", before, s.settings())...)
+	r.record(sim.KeyChanges("", before, s.settings())...)
 	r.settle(s)
 	return r.queryReply()
 }
@@ -173,7 +173,7 @@ func (r *request) terminateInstance() ([]byte, *apiError) {
 		s.size.Desired = new(*s.size.Desired - 1)
 	}
 	r.Cluster, r.Group = s.cluster.Plane.Name, cmp.Or(s.tags["eks:nodegroup-name"], s.name)
-	r.record(append(mapChanges("", before, s.settings()), sim.Change{Field: "InstanceId", From: id})...)
+	r.record(append(sim.KeyChanges("", before, s.settings()), sim.Change{Field: "InstanceId", From: id})...)
 	r.settle(s)
 	return r.queryReply(element("Activity", text("AutoScalingGroupName", s.name), text("StatusCode", "InProgress")))
 }
@@ -205,7 +205,7 @@ func (r *request) tagScalingGroup() ([]byte, *apiError) {
 	if err != nil {
 		return nil, err
 	}
-	tags, deleting := merged(s.tags, nil, nil), r.Operation == "DeleteTags"
+	tags, deleting := sim.Edited(s.tags, nil, nil), r.Operation == "DeleteTags"
 	for _, tag := range r.form().list("Tags.member") {
 		key := tag["Key"]
 		if err := checkTags(map[string]string{key: tag["Value"]}); err != nil {
@@ -221,7 +221,7 @@ func (r *request) tagScalingGroup() ([]byte, *apiError) {
 	if len(tags) > maxTags {
 		return nil, badRequest("LimitExceeded", "A group takes at most %d tags", maxTags)
 	}
-	r.record(mapChanges("Tags.", s.tags, tags)...)
+	r.record(sim.KeyChanges("Tags.", s.tags, tags)...)
 	s.tags = tags
 	return r.queryReply()
 }

@@ -3,7 +3,6 @@ package aws
 
 import (
 	"cmp"
-	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -53,11 +52,6 @@ func (c *Cloud) region(account, name string) *region {
 		c.regions[p] = &region{p, map[string]*cluster{}, map[string]*template{}, map[string]firstReply{}, map[string]*scalingGroup{}}
 	}
 	return c.regions[p]
-}
-
-func (c *Cloud) newUUID() string {
-	n := c.world.NextID()
-	return fmt.Sprintf("%08x-0000-4000-8000-%012x", n, n)
 }
 
 // request is one signed call on its way through the cloud.

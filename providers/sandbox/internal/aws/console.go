@@ -2,7 +2,6 @@ package aws
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,9 +9,6 @@ import (
 
 	"sluice/providers/sandbox/internal/sim"
 )
-
-// ErrNotFound is wrapped by the error for a cluster or group that does not exist.
-var ErrNotFound = errors.New("not found")
 
 // Console reads and changes EKS behind the API's back. Its changes take effect at
 // once, meet no fault and stay out of the log of writes.
@@ -31,13 +27,7 @@ func (c *Cloud) find(ref string) (*cluster, error) {
 			found = append(found, cl)
 		}
 	}
-	switch len(found) {
-	case 0:
-		return nil, fmt.Errorf("cluster %s: %w", ref, ErrNotFound)
-	case 1:
-		return found[0], nil
-	}
-	return nil, fmt.Errorf("%d clusters are named %s: write ACCOUNT/REGION/%s", len(found), ref, name)
+	return sim.One(found, ref, "ACCOUNT/REGION")
 }
 
 func (c Console) onCluster(ref string, act func(*cluster) *apiError) (err error) {
@@ -47,7 +37,7 @@ func (c Console) onCluster(ref string, act func(*cluster) *apiError) (err error)
 			return
 		}
 		if refusal := act(cl); refusal != nil && refusal.status == 404 {
-			err = fmt.Errorf("cluster %s: %s: %w", ref, strings.TrimSuffix(refusal.message, "."), ErrNotFound)
+			err = fmt.Errorf("cluster %s: %s: %w", ref, strings.TrimSuffix(refusal.message, "."), sim.ErrNotFound)
 		} else if refusal != nil {
 			err = fmt.Errorf("cluster %s: %s", ref, refusal.message)
 		}
@@ -163,7 +153,7 @@ func (c Console) Tag(name, groupName string, set map[string]string, remove ...st
 	return c.onCluster(name, func(cl *cluster) *apiError {
 		res, err := cl.part(groupName, "")
 		if err == nil {
-			res.Tags = merged(res.Tags, set, remove)
+			res.Tags = sim.Edited(res.Tags, set, remove)
 		}
 		return err
 	})

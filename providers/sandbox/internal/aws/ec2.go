@@ -48,7 +48,7 @@ func (r *request) createLaunchTemplate() ([]byte, *apiError) {
 	}
 	t := r.addTemplate(r.here, name, f.tags()["launch-template"])
 	t.addVersion(data, f["VersionDescription"], r.world.Now())
-	r.record(mapChanges("", nil, data)...).Template = name
+	r.record(sim.KeyChanges("", nil, data)...).Template = name
 	return r.ec2Reply(element("launchTemplate", t.xml()))
 }
 
@@ -82,7 +82,7 @@ func (r *request) createLaunchTemplateVersion() ([]byte, *apiError) {
 	latest := t.versions[len(t.versions)-1]
 	v := t.addVersion(data, f["VersionDescription"], r.world.Now())
 	number := sim.Change{Field: "LaunchTemplateVersion", From: strconv.Itoa(latest.number), To: strconv.Itoa(v.number)}
-	r.record(append(mapChanges("", latest.data, data), number)...).Template = t.name
+	r.record(append(sim.KeyChanges("", latest.data, data), number)...).Template = t.name
 	return r.ec2Reply(element("launchTemplateVersion", t.versionXML(v)))
 }
 

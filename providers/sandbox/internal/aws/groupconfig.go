@@ -117,7 +117,7 @@ type groupConfigInput struct {
 func (in groupConfigInput) applyTo(g groupSpec) groupSpec {
 	g.Scaling = g.Scaling.with(in.ScalingConfig)
 	g.UpdateConfig = cmp.Or(in.UpdateConfig, g.UpdateConfig)
-	g.Labels = merged(g.Labels, in.Labels.AddOrUpdateLabels, in.Labels.RemoveLabels)
+	g.Labels = sim.Edited(g.Labels, in.Labels.AddOrUpdateLabels, in.Labels.RemoveLabels)
 	named := slices.Concat(in.Taints.AddOrUpdateTaints, in.Taints.RemoveTaints)
 	kept := slices.DeleteFunc(slices.Clone(g.Taints), func(t Taint) bool { return slices.ContainsFunc(named, t.sameSlot) })
 	g.Taints = slices.Concat(kept, in.Taints.AddOrUpdateTaints)

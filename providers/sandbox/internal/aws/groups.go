@@ -89,7 +89,7 @@ func (c *Cloud) newGroup(cl *cluster, spec groupSpec, tags map[string]string, ve
 	if g.template == nil {
 		g.DiskSize = cmp.Or(g.DiskSize, new(20))
 	}
-	id := c.newUUID()
+	id := c.world.NextUUID()
 	g.ARN = cl.in.arn("nodegroup/" + g.Cluster + "/" + g.Name + "/" + id)
 	cl.back(g, "eks-"+g.Name+"-"+id)
 	return g, nil

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"sluice/providers/sandbox/internal/sim"
 )
 
 const (
@@ -118,7 +120,7 @@ func (c *Cloud) seedScalingGroup(cl *cluster, seed ScalingGroup) *apiError {
 	}
 	s := &scalingGroup{
 		name: seed.Name, cluster: cl, size: &size, template: cl.in.templates[ref.Name], version: ref.Version,
-		overrides: slices.Clone(seed.InstanceTypes), tags: merged(seed.Tags, nil, nil), private: map[string]bool{},
+		overrides: slices.Clone(seed.InstanceTypes), tags: sim.Edited(seed.Tags, nil, nil), private: map[string]bool{},
 	}
 	if !seed.FollowLatest {
 		s.version = strconv.Itoa(len(s.template.versions))

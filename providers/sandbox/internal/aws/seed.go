@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+
+	"sluice/providers/sandbox/internal/sim"
 )
 
 // DefaultRegion is where a cluster is seeded unless it names a region.
@@ -123,7 +125,7 @@ func (c *Cloud) seedCluster(seed Cluster) *apiError {
 	if err != nil {
 		return err
 	}
-	cl.Plane.Tags = merged(seed.Tags, nil, nil)
+	cl.Plane.Tags = sim.Edited(seed.Tags, nil, nil)
 	cl.Plane.Endpoint = cmp.Or(seed.Endpoint, cl.Plane.Endpoint)
 	if seed.CertificateAuthority != "" {
 		cl.Plane.CertificateAuthority["data"] = base64.StdEncoding.EncodeToString([]byte(seed.CertificateAuthority))
@@ -178,7 +180,7 @@ func (c *Cloud) seedGroup(cl *cluster, seed Group) *apiError {
 	if err != nil {
 		return err
 	}
-	g.Tags = merged(seed.Tags, nil, nil)
+	g.Tags = sim.Edited(seed.Tags, nil, nil)
 	cl.Groups[g.Name] = g
 	return nil
 }

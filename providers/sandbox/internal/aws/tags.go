@@ -48,28 +48,6 @@ func checkTags(tags map[string]string) *apiError {
 	return nil
 }
 
-// merged returns a new map: base with set added and remove taken out.
-func merged(base, set map[string]string, remove []string) map[string]string {
-	out := map[string]string{}
-	maps.Copy(out, base)
-	maps.Copy(out, set)
-	for _, key := range remove {
-		delete(out, key)
-	}
-	return out
-}
-
-func mapChanges(prefix string, from, to map[string]string) []sim.Change {
-	var changes []sim.Change
-	for _, key := range sortedKeys(merged(from, to, nil)) {
-		before, had := from[key]
-		if after, has := to[key]; before != after || had != has {
-			changes = append(changes, sim.Change{Field: prefix + key, From: before, To: after})
-		}
-	}
-	return changes
-}
-
 // tagged finds the resource with exactly the request's ARN.
 func (r *request) tagged(find func() (*cluster, *apiError)) (*cluster, *resource, *apiError) {
 	if r.Cluster == "" {
@@ -112,21 +90,21 @@ func (r *request) retag(set map[string]string, remove []string) ([]byte, *apiErr
 	if err != nil {
 		return nil, err
 	}
-	named := merged(set, nil, nil)
+	named := sim.Edited(set, nil, nil)
 	for _, key := range remove {
 		named[key] = ""
 	}
 	if len(named) == 0 {
 		return nil, badRequest("BadRequestException", "At least one tag is required")
 	}
-	tags := merged(res.Tags, set, remove)
+	tags := sim.Edited(res.Tags, set, remove)
 	counted := maps.Clone(tags)
 	maps.DeleteFunc(counted, func(key, _ string) bool { return reserved(key) })
 	if err := cmp.Or(checkTags(named), checkTags(counted)); err != nil {
 		return nil, badRequest("BadRequestException", "%s", err.message)
 	}
 	r.freeze(cl, r.world.Hit(r.Call, sim.StaleReads).Duration)
-	r.record(mapChanges("Tags.", res.Tags, tags)...)
+	r.record(sim.KeyChanges("Tags.", res.Tags, tags)...)
 	if r.world.Hit(r.Call, sim.NoEffect).Kind == "" {
 		res.Tags = tags
 	}

@@ -73,7 +73,7 @@ type updateError struct {
 }
 
 func (c *Cloud) newResource(tags map[string]string) resource {
-	return resource{Status: statusActive, Tags: merged(tags, nil, nil), CreatedAt: epoch(c.world.Now())}
+	return resource{Status: statusActive, Tags: sim.Edited(tags, nil, nil), CreatedAt: epoch(c.world.Now())}
 }
 
 func (res *resource) degrade(code, message string) {
@@ -102,7 +102,7 @@ func (res *resource) checkIdle(what string) *apiError {
 }
 
 func (c *Cloud) addUpdate(res *resource, kind string, changes []sim.Change) *update {
-	u := &update{ID: c.newUUID(), Status: sim.InProgress, Type: kind, CreatedAt: epoch(c.world.Now()), Errors: []updateError{}}
+	u := &update{ID: c.world.NextUUID(), Status: sim.InProgress, Type: kind, CreatedAt: epoch(c.world.Now()), Errors: []updateError{}}
 	for _, change := range changes {
 		u.Params = append(u.Params, updateParam{change.Field, change.To})
 	}

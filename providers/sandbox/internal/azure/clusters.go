@@ -128,7 +128,7 @@ func (c *Cloud) newCluster(at address, body document) (*cluster, *apiError) {
 		return nil, err
 	}
 	properties["currentKubernetesVersion"], properties["powerState"] = current.String(), document{"code": "Running"}
-	cl := &cluster{address: at, envelope: envelope, pools: map[string]*pool{}, resource: resource{properties: properties, etag: c.newID()}}
+	cl := &cluster{address: at, envelope: envelope, pools: map[string]*pool{}, resource: resource{properties: properties, etag: c.world.NextUUID()}}
 	cl.settle(nil)
 	for _, profile := range profiles {
 		name := profile.text("name")

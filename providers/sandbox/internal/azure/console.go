@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"sluice/providers/sandbox/internal/aws"
 	"sluice/providers/sandbox/internal/sim"
 )
 
@@ -30,13 +29,7 @@ func (c *Cloud) find(ref string) (*cluster, error) {
 			found = append(found, cl)
 		}
 	}
-	switch len(found) {
-	case 0:
-		return nil, fmt.Errorf("cluster %s: %w", ref, aws.ErrNotFound)
-	case 1:
-		return found[0], nil
-	}
-	return nil, fmt.Errorf("%d clusters are named %s: write SUBSCRIPTION/GROUP/%s", len(found), ref, found[0].name)
+	return sim.One(found, ref, "SUBSCRIPTION/GROUP")
 }
 
 // edit changes a pool, or the cluster if poolName is empty.
@@ -50,7 +43,7 @@ func (c Console) edit(ref, poolName string, act func(*cluster, *resource) *apiEr
 		if p := cl.pools[poolName]; p != nil {
 			res = &p.resource
 		} else if poolName != "" {
-			err = fmt.Errorf("cluster %s: pool %s: %w", ref, poolName, aws.ErrNotFound)
+			err = fmt.Errorf("cluster %s: pool %s: %w", ref, poolName, sim.ErrNotFound)
 			return
 		}
 		if refusal := act(cl, res); refusal != nil {

@@ -47,7 +47,7 @@ func (c *Cloud) newPool(cl *cluster, name string, sent document) (*pool, *apiErr
 	}
 	properties["currentOrchestratorVersion"], properties["nodeImageVersion"] = current.String(), c.latestImage(properties)
 	properties["powerState"] = document{"code": "Running"}
-	p := &pool{name: name, resource: resource{properties: properties.clone(), etag: c.newID()}}
+	p := &pool{name: name, resource: resource{properties: properties.clone(), etag: c.world.NextUUID()}}
 	p.settle(nil)
 	return p, nil
 }

@@ -30,7 +30,7 @@ type pool struct {
 
 // touch gives a part and its cluster new ETags.
 func (c *Cloud) touch(cl *cluster, part *resource) {
-	part.etag, cl.etag, cl.rendered = c.newID(), c.newID(), nil
+	part.etag, cl.etag, cl.rendered = c.world.NextUUID(), c.world.NextUUID(), nil
 }
 
 func (cl *cluster) render() json.RawMessage {

@@ -3,7 +3,6 @@ package azure
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"strings"
 	"time"
@@ -49,11 +48,6 @@ type staleness struct {
 	until time.Duration
 }
 
-func (c *Cloud) newID() string {
-	n := c.world.NextID()
-	return fmt.Sprintf("%08x-0000-4000-8000-%012x", n, n)
-}
-
 func (res *resource) state() string { return res.properties.text("provisioningState") }
 
 func (res *resource) stopped() bool {
@@ -71,7 +65,7 @@ func (res *resource) settle(failure *apiError) {
 
 // begin accepts a write, and answers with where to follow it.
 func (r *request) begin(cl *cluster, res *resource, w *work) {
-	id := r.newID()
+	id := r.world.NextUUID()
 	w.write = &sim.Write{Call: r.Call, UpdateID: id, Changes: w.changes, Start: r.world.Now(), Rolled: w.rolls, Outcome: sim.InProgress}
 	r.world.Record(w.write)
 	r.wrote, r.operations[id], res.work = true, w, w

@@ -3,13 +3,11 @@ package google
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
-	"sluice/providers/sandbox/internal/aws"
 	"sluice/providers/sandbox/internal/sim"
 )
 
@@ -31,13 +29,7 @@ func (c *Cloud) find(ref string) (*cluster, error) {
 			}
 		}
 	}
-	switch len(found) {
-	case 0:
-		return nil, fmt.Errorf("cluster %s: %w", ref, aws.ErrNotFound)
-	case 1:
-		return found[0], nil
-	}
-	return nil, fmt.Errorf("%d clusters are named %s: write PROJECT/LOCATION/%s", len(found), ref, found[0].Name)
+	return sim.One(found, ref, "PROJECT/LOCATION")
 }
 
 func (c Console) onCluster(ref string, act func(*cluster) *apiError) (err error) {
@@ -47,7 +39,7 @@ func (c Console) onCluster(ref string, act func(*cluster) *apiError) (err error)
 			return
 		}
 		if refusal := act(cl); refusal != nil && refusal.code == http.StatusNotFound {
-			err = fmt.Errorf("%s: %w", strings.Trim(strings.TrimPrefix(refusal.message, "Not found:"), " ."), aws.ErrNotFound)
+			err = fmt.Errorf("%s: %w", strings.Trim(strings.TrimPrefix(refusal.message, "Not found:"), " ."), sim.ErrNotFound)
 		} else if refusal != nil {
 			err = fmt.Errorf("cluster %s: %s", ref, refusal.message)
 		}
@@ -160,14 +152,6 @@ func (c Console) Resize(name, poolName string, size Size) error {
 	})
 }
 
-func edited(labels, set map[string]string, remove []string) map[string]string {
-	result := map[string]string{}
-	maps.Copy(result, labels)
-	maps.Copy(result, set)
-	maps.DeleteFunc(result, func(key, _ string) bool { return slices.Contains(remove, key) })
-	return result
-}
-
 // Tag sets and removes resource labels on a pool, or on the cluster if poolName is empty.
 func (c Console) Tag(name, poolName string, set map[string]string, remove ...string) error {
 	return c.onCluster(name, func(cl *cluster) *apiError {
@@ -181,7 +165,7 @@ func (c Console) Tag(name, poolName string, set map[string]string, remove ...str
 		}
 		err := checkResourceLabels(set)
 		if err == nil {
-			*labels = edited(*labels, set, remove)
+			*labels = sim.Edited(*labels, set, remove)
 		}
 		return err
 	})

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -142,17 +141,9 @@ func change[T any](field string, from, to T) []sim.Change {
 }
 
 // keyChanges lists the keys that differ, or else the field alone, for a write that changes nothing.
-func keyChanges(field string, from, to map[string]string) (changes []sim.Change) {
-	keys := slices.AppendSeq(slices.Collect(maps.Keys(from)), maps.Keys(to))
-	slices.Sort(keys)
-	for _, key := range slices.Compact(keys) {
-		was, had := from[key]
-		if is, has := to[key]; was != is || had != has {
-			changes = append(changes, sim.Change{Field: field + "." + key, From: was, To: is})
-		}
+func keyChanges(field string, from, to map[string]string) []sim.Change {
+	if changes := sim.KeyChanges(field+".", from, to); changes != nil {
+		return changes
 	}
-	if changes == nil {
-		return []sim.Change{{Field: field}}
-	}
-	return changes
+	return []sim.Change{{Field: field}}
 }

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"sluice/providers/sandbox/internal/sim"
 )
 
 var reservedLabel = regexp.MustCompile(`^([^/]*\.)?(kubernetes|k8s)\.io/`)
@@ -33,7 +35,7 @@ func (n nodeConfig) check() *apiError {
 
 // withGoogleLabels adds the label that GKE puts on every pool.
 func withGoogleLabels(labels map[string]string) map[string]string {
-	return edited(labels, map[string]string{"goog-gke-node-pool-provisioning-model": "on-demand"}, nil)
+	return sim.Edited(labels, map[string]string{"goog-gke-node-pool-provisioning-model": "on-demand"}, nil)
 }
 
 func (a autoscaling) check() *apiError {

@@ -3,6 +3,7 @@
 package sim
 
 import (
+	"fmt"
 	"slices"
 	"sort"
 	"sync"
@@ -92,6 +93,9 @@ func (w *World) Elapsed() time.Duration { return w.elapsed }
 
 // Speed is how many times faster than the caller's clock simulated time runs.
 func (w *World) Speed() float64 { return w.speed }
+
+// NextUUID returns one that has not been returned before.
+func (w *World) NextUUID() string { return fmt.Sprintf("%08x-0000-4000-8000-%012[1]x", w.NextID()) }
 
 // NextID returns a number that has not been returned before.
 func (w *World) NextID() int {
