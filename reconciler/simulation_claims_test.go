@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -110,11 +109,14 @@ type pushedFile string
 
 func (f pushedFile) String() string { return string(f) + " was pushed at " + clock(time.Now()) }
 
-var (
-	// noise is what changes with every reading.
-	noise       = regexp.MustCompile(`(?m)^(observedAt:|# ).*$`)
-	failingGate = []byte("\ngates:\n  - check: prometheus\n    result: Fail\n")
-)
+var failingGate = []byte("\ngates:\n  - check: prometheus\n    result: Fail\n")
+
+// withoutNoise returns a file's lines but those that change with every reading.
+func withoutNoise(text []byte) []string {
+	return slices.DeleteFunc(strings.Split(string(text), "\n"), func(line string) bool {
+		return strings.HasPrefix(line, "observedAt:") || strings.HasPrefix(line, "# Any edit")
+	})
+}
 
 // checkCommit judges the push that has just landed, which was decided on at a time.
 func (s *simulation) checkCommit(commit repo.Commit, decided time.Time) {
@@ -122,7 +124,7 @@ func (s *simulation) checkCommit(commit repo.Commit, decided time.Time) {
 	for name, text := range commit.Files {
 		s.judge(pushedFile(name))("rule 10", !bytes.Contains(text, []byte(planted)) && !strings.Contains(commit.Message, planted), "with a secret")
 		was := s.git.trees[commit.Parent].MapFS[name]
-		news = news || was == nil || len(was.Data) != len(text) || !bytes.Equal(noise.ReplaceAll(was.Data, nil), noise.ReplaceAll(text, nil))
+		news = news || was == nil || !slices.Equal(withoutNoise(was.Data), withoutNoise(text))
 		if path.Dir(name) == "clusters" {
 			s.tally.countWaits(text)
 			gate := &s.fleet.find(strings.TrimSuffix(path.Base(name), ".yaml")).gate
@@ -152,6 +154,7 @@ func (s *simulation) checkBrakes(c *simulatedCluster, claim pushedClaim, decided
 	// A batch is picked from the nodes as they are read, and needs no reading besides.
 	read := claim.nodes() != nil || c.unreadable.IsZero() || decided.Sub(c.unreadable) <= promisedRead+s.skew
 	keeps("rule 4", read && s.record(c).State != schema.Unknown, "with no reading")
+	keeps("rule 2", !c.removed, "though Git has no manifest for it")
 	keeps("rule 8", !s.fleet.broken, "under an invalid head")
 	keeps("suspend", !c.suspended, "on a suspended cluster")
 	keeps("hold", !slices.ContainsFunc(s.holds(), func(h schema.Hold) bool { return h.Cluster == "" || s.fleet.find(h.Cluster) == c }), "under a hold")
@@ -206,7 +209,7 @@ func (s *simulation) unreachable(c *simulatedCluster, at time.Time) bool {
 // checkLine judges a disruptive claim by the rest of its commit.
 func (s *simulation) checkLine(c *simulatedCluster, claim pushedClaim, decided time.Time, keeps verdict) {
 	for i, wave := range s.fleet.waves[:c.wave+1] {
-		failed := slices.DeleteFunc(s.fleet.wave(i), func(e *simulatedCluster) bool { return len(s.record(e).Failures) == 0 })
+		failed := slices.DeleteFunc(s.fleet.wave(i), func(e *simulatedCluster) bool { return e.removed || len(s.record(e).Failures) == 0 })
 		keeps("rule 7", len(failed) <= wave.maxFailures, "with", len(failed), "failed in wave", i)
 	}
 	wave, running, excused := s.fleet.waves[c.wave], 0, 0
@@ -244,6 +247,9 @@ func (s *simulation) checkTurn(c *simulatedCluster, claim pushedClaim, decided t
 // pausesAfter reports whether the pause lies between an upgrade and a claim on its cluster:
 // between pools, and between the batches of what Git has asked for throughout.
 func (s *simulation) pausesAfter(u upgrade, claim pushedClaim) bool {
+	if u.cluster.returnedAt.After(u.Start) {
+		return false // A cluster that leaves Git is forgotten.
+	}
 	if u.job != nil && !s.damagedAt.Before(u.claim.at) {
 		return false // Its deadline may have gone with the status.
 	}
@@ -255,6 +261,9 @@ func (s *simulation) pausesAfter(u upgrade, claim pushedClaim) bool {
 func (s *simulation) checkSettled(wave int, decided time.Time, keeps verdict) {
 	failures, outages := s.fleet.waves[wave].maxFailures, s.fleet.waves[wave].maxUnreachable
 	for _, c := range s.fleet.wave(wave) {
+		if c.removed {
+			continue
+		}
 		record, excused := s.record(c), false
 		troubled := c.suspended || len(record.Failures)+len(record.Blocks) > 0 || record.State == schema.Blocked
 		s.checkDone(c, func(rule string, kept bool, how ...any) {
@@ -290,7 +299,7 @@ func (s *simulation) checkDone(c *simulatedCluster, keeps verdict) {
 			keeps("gate", !c.gate.passedAt.Before(u.End), "though no gate had passed since", u)
 		}
 	}
-	if f.gated && s.damagedAt.IsZero() {
+	if f.gated && s.damagedAt.IsZero() && c.returnedAt.IsZero() {
 		keeps("gate", !c.gate.committed, "while an alert fired on", c.name)
 		keeps("soak", time.Since(c.gate.recoveredAt) >= f.soak-s.margin(), "though an alert fired on", c.name, "until", clock(c.gate.recoveredAt))
 	}

@@ -83,6 +83,9 @@ type simulatedCluster struct {
 	newPool, suspended   bool
 	// planned says that the Plan is for it, and leftOut that its manifest omits its last pool.
 	planned, leftOut bool
+	// removed says that Git has no manifest for it, as was last so until returnedAt.
+	removed bool
+	returnedAt time.Time
 	k3s              *k3s
 	gate             gateRecord
 

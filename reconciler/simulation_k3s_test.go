@@ -131,6 +131,8 @@ func (k *k3s) RoundTrip(r *http.Request) (*http.Response, error) {
 	var answer runtime.Object
 	var err error
 	switch {
+	case r.Context().Err() != nil:
+		return nil, r.Context().Err()
 	case k.down:
 		return nil, errNoAnswer
 	case k.strikes(sandbox.Throttle):

@@ -47,6 +47,14 @@ func (s *simulation) forAWhile(mishap, subject string, undo func()) {
 }
 
 func (s *simulation) troubleAProcess(*simulatedCluster) {
+	if s.oneIn(10) {
+		// Longer than any claim, token or timeout lasts. The storm goes on afterwards.
+		jump := s.seconds(5*60, 90*60)
+		s.happens("all clocks jump", jump.String())
+		time.Sleep(jump)
+		s.runUntil = s.runUntil.Add(jump)
+		return
+	}
 	p := pick(s, s.processes...)
 	pick(s, func() { p.kill("at rest") }, p.stall, func() {
 		p.setClock()
@@ -160,7 +168,13 @@ func (s *simulation) useTheConsole(c *simulatedCluster) {
 	}
 }
 
-func (s *simulation) save(c *simulatedCluster) { s.push(c.name+".yaml", c.manifest()) }
+func (s *simulation) save(c *simulatedCluster) {
+	if c.removed {
+		s.push(c.name+".yaml", "")
+		return
+	}
+	s.push(c.name+".yaml", c.manifest())
+}
 
 func (s *simulation) askFor(version schema.Version) {
 	if version != s.fleet.version {
@@ -207,7 +221,7 @@ func (s *simulation) changeThePlan(*simulatedCluster) {
 }
 
 func (s *simulation) changeTheSource(c *simulatedCluster) {
-	switch s.below(9) {
+	switch s.below(10) {
 	case 0, 1:
 		s.askFor(pick[schema.Version](s, "1.31", "1.32", finalVersion))
 		s.soon(func() { s.askFor(pick[schema.Version](s, "1.32", finalVersion, finalVersion)) })
@@ -240,6 +254,15 @@ func (s *simulation) changeTheSource(c *simulatedCluster) {
 			s.save(c)
 			s.forAWhile("pool left out", c.name, func() {
 				c.leftOut = false
+				s.save(c)
+			})
+		}
+	case 8:
+		if !c.removed && !c.planned {
+			c.removed = true
+			s.save(c)
+			s.forAWhile("cluster left out", c.name, func() {
+				c.removed, c.returnedAt, s.askedAt = false, time.Now(), time.Now()
 				s.save(c)
 			})
 		}

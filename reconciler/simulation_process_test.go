@@ -151,8 +151,8 @@ func (p *process) stall() {
 
 func (p *process) Push(ctx context.Context, c repo.Commit) (id string, err error) {
 	s, decided := p.simulation, time.Now()
-	if s.stormy && !s.pushing && s.oneIn(8) {
-		p.dawdle()
+	if s.stormy && !s.dawdling && s.oneIn(8) {
+		p.dawdle("push slowed", s.oneIn(12))
 	}
 	killed := p.survive("a push", func() {
 		switch id, err = p.memoryGit.Push(ctx, c); {
@@ -172,16 +172,16 @@ func (p *process) Push(ctx context.Context, c repo.Commit) (id string, err error
 	return id, err
 }
 
-// dawdle lets time, other processes or a person get between a decision and its push.
-func (p *process) dawdle() {
+// dawdle lets other processes, and time or a person, get between a decision and its push or write.
+func (p *process) dawdle(mishap string, slow bool) {
 	s := p.simulation
-	s.pushing = true
-	defer func() { s.pushing = false }()
-	switch s.below(12) {
-	case 0:
-		s.happens("push slowed", p.name)
-		time.Sleep(s.seconds(1, 20))
-	case 1:
+	s.dawdling = true
+	defer func() { s.dawdling = false }()
+	switch {
+	case slow:
+		s.happens(mishap, p.name)
+		time.Sleep(s.seconds(1, 40))
+	case s.oneIn(12):
 		s.holdFor(pick(s, s.fleet.clusters...))
 	}
 	s.settle(p)
@@ -201,6 +201,9 @@ func (p *process) RoundTrip(r *http.Request) (response *http.Response, err error
 	}
 	if !isWrite(r) {
 		return server.RoundTrip(r)
+	}
+	if s.stormy && !s.dawdling && s.oneIn(15) {
+		p.dawdle("write slowed", s.oneIn(2))
 	}
 	killed := p.survive(what, func() {
 		response, err = server.RoundTrip(r) //nolint:bodyclose // The SDK closes it.

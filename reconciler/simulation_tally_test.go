@@ -15,12 +15,12 @@ type tally map[string]int
 var (
 	everyMishap = []string{
 		"killed at rest", "killed before a push", "killed after a push", "killed before a cloud write", "killed after a cloud write",
-		"killed before a Kubernetes write", "killed after a Kubernetes write", "stalled", "clock set",
+		"killed before a Kubernetes write", "killed after a Kubernetes write", "stalled", "clock set", "all clocks jump", "write slowed",
 		"LostReply in a cloud", "UpdateFails in a cloud", "StaleReads in a cloud", "Throttle in a cloud", "ServerError in a cloud",
 		"LostReply in k3s", "UpdateFails in k3s", "Throttle in k3s", "ServerError in k3s", "cut off",
 		"tag edited", "maintained", "pool added", "upgraded in the console", string(firing), string(empty), string(noServer),
 		"version changed", "reverted in mid-upgrade", "head broken", "suspended", "renamed", "pool left out", "source force-pushed", "retried",
-		"approved", "Plan changed", "Plan removed",
+		"approved", "cluster left out", "Plan changed", "Plan removed",
 		"Git down", "push slowed", "push's answer lost", "push lost to a rival", "held",
 		"status deleted", "status rewound", "status garbled", "status backdated",
 		"run by daemon", "run by cron", "run by one", "run by shard-0", "failure excused", "outage excused",

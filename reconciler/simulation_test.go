@@ -97,11 +97,11 @@ type simulation struct {
 	favourite int
 	// stormy is false once the mishaps are over.
 	stormy     bool
-	nextMishap time.Time
+	nextMishap, runUntil time.Time
 	// mends undo the mishaps that last, each at its time.
 	mends []mend
-	// pushing is set while other processes get in ahead of a push.
-	pushing bool
+	// dawdling is set while other processes get in ahead of a push or a write.
+	dawdling bool
 	// armed are the faults that the sandbox has been given.
 	armed []sandbox.Fault
 	tally tally
@@ -160,7 +160,7 @@ func (s *simulation) run() {
 }
 
 func (s *simulation) runFor(d time.Duration) {
-	for end := time.Now().Add(d); time.Now().Before(end); {
+	for s.runUntil = time.Now().Add(d); time.Now().Before(s.runUntil); {
 		s.mendAll(func(m mend) bool { return !time.Now().Before(m.at) })
 		if s.stormy && !time.Now().Before(s.nextMishap) {
 			s.mishap()
@@ -168,7 +168,7 @@ func (s *simulation) runFor(d time.Duration) {
 		}
 		s.settle(nil)
 
-		wakes := []time.Time{end}
+		wakes := []time.Time{s.runUntil}
 		if s.stormy {
 			wakes = append(wakes, s.nextMishap)
 		}
@@ -214,7 +214,8 @@ func (s *simulation) settle(but *process) {
 			s.FailNow()
 		}
 		if s.stormy && s.oneIn(150) {
-			return // The next mishap may come with jobs half done.
+			s.nextMishap = time.Now() // So that it comes with jobs half done.
+			return
 		}
 	}
 }
