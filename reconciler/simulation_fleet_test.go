@@ -84,10 +84,10 @@ type simulatedCluster struct {
 	// planned says that the Plan is for it, and leftOut that its manifest omits its last pool.
 	planned, leftOut bool
 	// removed says that Git has no manifest for it, as was last so until returnedAt.
-	removed bool
+	removed    bool
 	returnedAt time.Time
-	k3s              *k3s
-	gate             gateRecord
+	k3s        *k3s
+	gate       gateRecord
 
 	// unreadable is since when no read of it succeeds, and misread since when some may have been wrong or failed.
 	unreadable, misread time.Time

@@ -317,6 +317,7 @@ var errAuthProvider = rest.RegisterAuthProviderPlugin("simulation", func(string,
 	return toProcess{}, nil
 })
 
+func (toProcess) CancelRequest(*http.Request)                         {}
 func (toProcess) Login() error                                        { return nil }
 func (t toProcess) WrapTransport(http.RoundTripper) http.RoundTripper { return t }
 

@@ -51,7 +51,7 @@ func (s *simulation) troubleAProcess(*simulatedCluster) {
 		// Longer than any claim, token or timeout lasts. The storm goes on afterwards.
 		jump := s.seconds(5*60, 90*60)
 		s.happens("all clocks jump", jump.String())
-		time.Sleep(jump)
+		s.wait(jump)
 		s.runUntil = s.runUntil.Add(jump)
 		return
 	}

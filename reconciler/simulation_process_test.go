@@ -180,7 +180,7 @@ func (p *process) dawdle(mishap string, slow bool) {
 	switch {
 	case slow:
 		s.happens(mishap, p.name)
-		time.Sleep(s.seconds(1, 40))
+		s.wait(s.seconds(1, 40))
 	case s.oneIn(12):
 		s.holdFor(pick(s, s.fleet.clusters...))
 	}

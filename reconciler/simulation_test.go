@@ -96,7 +96,7 @@ type simulation struct {
 	// favourite picks the kind of mishap that this seed has most of.
 	favourite int
 	// stormy is false once the mishaps are over.
-	stormy     bool
+	stormy               bool
 	nextMishap, runUntil time.Time
 	// mends undo the mishaps that last, each at its time.
 	mends []mend
