@@ -1,17 +1,11 @@
 package reconciler
 
 import (
-	"time"
-
 	"sluice/providers"
 	"sluice/reconciler/internal/rollout"
 	"sluice/reconciler/internal/source"
 	"sluice/schema"
 )
-
-// freshLedger is how long ago the ledger may have been pulled when a roll is
-// moved on, in case another process has moved it meanwhile.
-const freshLedger = 2 * time.Second
 
 func isRoll(operation *schema.Operation) bool { return operation != nil && operation.Roll != nil }
 
@@ -61,31 +55,4 @@ func (l *loop) course(running schema.RunningStep) providers.Course {
 		return providers.Hold
 	}
 	return l.decision.Courses[running.Claim]
-}
-
-// lookDue reports whether it is time to look at a running step. A roll that may
-// go on, or must turn back, does so at once.
-func (l *loop) lookDue(running schema.RunningStep, watch *poll) bool {
-	course := l.course(running)
-	if (course == providers.Hold || course == watch.course) && !l.due(watch.at) {
-		return false
-	}
-	if isRoll(running.Operation) && l.gitErr == nil && !l.justPulled && l.now().Sub(l.pulledAt) > freshLedger {
-		l.pullAt, l.again = time.Time{}, true
-		return false
-	}
-	return true
-}
-
-// nextLook is zero, for at once, where a step has moved and the provider will have more to do.
-func (l *loop) nextLook(running schema.RunningStep, progress providers.Progress, err error) time.Time {
-	moved := schema.ValueOf(&progress.Operation) != schema.ValueOf(running.Operation)
-	switch {
-	case err == nil && moved && (running.Operation != nil || isRoll(&progress.Operation)):
-		return time.Time{}
-	case err == nil && progress.After > 0:
-		return l.now().Add(min(progress.After, l.StepPoll))
-	}
-	// A young step may be a quick one.
-	return l.now().Add(min(max(l.now().Sub(running.ClaimedAt)/10, time.Second), l.StepPoll))
 }

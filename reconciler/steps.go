@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"slices"
 	"time"
 
 	"sluice/providers"
@@ -24,9 +23,6 @@ const (
 	clockSkew  = 15 * time.Second
 	// mostClaims keeps one commit's requests few enough to be sent in time.
 	mostClaims = 64
-	// pollsPerScope bounds the running steps that are looked at at once in one account.
-	pollsPerScope = 16
-	pollTimeout   = 2 * time.Minute
 )
 
 // claimed is a step whose claim is in the commit under way.
@@ -34,15 +30,6 @@ type claimed struct {
 	cluster *source.Cluster
 	target  providers.Target
 	running schema.RunningStep
-}
-
-// poll is this process's watch on one claim.
-type poll struct {
-	underWay bool
-	at       time.Time
-	// course is what the last look was told.
-	course  providers.Course
-	lastErr string
 }
 
 // readAfresh keeps the due steps whose clusters have just been read and checked,
@@ -165,7 +152,7 @@ func (l *loop) conclude(ctx context.Context, cluster *source.Cluster, running sc
 	}
 	return func() {
 		name, current, ok := l.find(cluster.Name, running.Claim)
-		if !ok || ((running.Operation != nil || isRoll(current.Operation)) && schema.ValueOf(current.Operation) != schema.ValueOf(running.Operation)) {
+		if !ok || ((running.Operation != nil || isRoll(current.Operation)) && !sameOperation(current.Operation, running.Operation)) {
 			return // Another process has recorded more than this answer knows.
 		}
 		l.records[name] = rollout.Progress(l.records[name], current, progress, answeredAt)
@@ -187,94 +174,4 @@ func (l *loop) find(name, claim string) (string, schema.RunningStep, bool) {
 		}
 	}
 	return "", schema.RunningStep{}, false
-}
-
-// followSteps looks at each running step whose turn has come, whoever claimed it.
-func (l *loop) followSteps(ctx context.Context) {
-	if l.DryRun {
-		return
-	}
-	polls := map[string]*poll{}
-	for _, cluster := range l.withRunningSteps() {
-		for _, running := range l.records[cluster.Name].Running {
-			watch := l.polls[running.Claim]
-			if watch == nil {
-				watch = &poll{}
-			}
-			polls[running.Claim] = watch
-			committed, _ := rollout.Running(l.origin.ledger.Clusters[cluster.Name], running.Claim)
-			if !watch.underWay && schema.ValueOf(committed.Operation) == schema.ValueOf(running.Operation) && l.lookDue(running, watch) {
-				l.follow(ctx, cluster, running, watch)
-			}
-		}
-	}
-	l.polls = polls
-}
-
-// withRunningSteps returns, by name, this process's clusters that have a step
-// running. One whose manifest has gone or points elsewhere has only its address.
-func (l *loop) withRunningSteps() []*source.Cluster {
-	var names []string
-	for name, record := range l.records {
-		if len(record.Running) > 0 {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	var clusters []*source.Cluster
-	for _, name := range names {
-		address, t := l.records[name].Memory.Address, l.mine[name]
-		switch {
-		case t != nil && t.cluster.Spec.Identity() == address.Identity():
-			clusters = append(clusters, t.cluster)
-		case t != nil || !l.listed(name):
-			clusters = append(clusters, &source.Cluster{Name: name, Spec: address})
-		}
-	}
-	return clusters
-}
-
-func (l *loop) follow(ctx context.Context, cluster *source.Cluster, running schema.RunningStep, watch *poll) {
-	task := l.steered(cluster, running)
-	watch.underWay, watch.course = true, task.Course
-	lane := l.lanes.get(scopeKey(l.Providers, task.Target), pollsPerScope)
-	l.job(func() func() {
-		defer lane.enter()()
-		// Judged before the look, so that "not started" was seen after the last moment to send.
-		expired := !l.now().Before(running.ClaimedAt.Add(claimLife))
-		progress, err := l.look(ctx, task, running.Operation != nil)
-		if running.Operation == nil && progress.Failure != nil && !expired {
-			err = providers.ErrNotStarted // The failure may be the last try's, with this one still to be sent.
-		}
-		takeProgress := l.conclude(ctx, cluster, running, progress, err)
-		return func() {
-			watch.underWay, watch.at = false, l.nextLook(running, progress, err)
-			takeProgress()
-			name, current, ok := l.find(cluster.Name, running.Claim)
-			switch {
-			case err == nil || !ok || ctx.Err() != nil:
-			case errors.Is(err, providers.ErrNotStarted):
-				if expired && current.Operation == nil {
-					l.records[name] = rollout.Release(l.records[name], running.Claim)
-					l.outdate(name, l.order.Add(1))
-				}
-			case err.Error() != watch.lastErr:
-				watch.lastErr = err.Error()
-				l.log.Warn(name+": cannot see how "+running.String()+" stands; trying again", "cluster", name, "error", err)
-			}
-		}
-	})
-}
-
-func (l *loop) look(ctx context.Context, task providers.Task, started bool) (providers.Progress, error) {
-	p, err := l.Providers.of(task.Target.Spec)
-	if err != nil {
-		return providers.Progress{}, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
-	defer cancel()
-	if !started {
-		return p.Find(ctx, task)
-	}
-	return p.Advance(ctx, task)
 }
