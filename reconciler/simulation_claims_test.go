@@ -47,7 +47,7 @@ func (s *simulation) judge(subject fmt.Stringer) verdict {
 // margin is how far a process may be wrong about the time.
 func (s *simulation) margin() time.Duration { return s.skew + time.Millisecond }
 
-func clock(t time.Time) string { return t.UTC().Format(time.TimeOnly) }
+func timeOfDay(t time.Time) string { return t.UTC().Format(time.TimeOnly) }
 
 // pushedClaim is a claim, or one of its batches, as Git saw it arrive.
 type pushedClaim struct {
@@ -57,7 +57,7 @@ type pushedClaim struct {
 }
 
 func (c pushedClaim) String() string {
-	return fmt.Sprintf("%s: %s %v was claimed at %s", c.cluster, c.Step, c.nodes(), clock(c.at))
+	return fmt.Sprintf("%s: %s %v was claimed at %s", c.cluster, c.Step, c.nodes(), timeOfDay(c.at))
 }
 
 func (c pushedClaim) nodes() []string {
@@ -107,7 +107,7 @@ func (s *simulation) mayClaim(files map[string][]byte) bool {
 
 type pushedFile string
 
-func (f pushedFile) String() string { return string(f) + " was pushed at " + clock(time.Now()) }
+func (f pushedFile) String() string { return string(f) + " was pushed at " + timeOfDay(time.Now()) }
 
 var failingGate = []byte("\ngates:\n  - check: prometheus\n    result: Fail\n")
 
@@ -235,7 +235,7 @@ func (s *simulation) checkTurn(c *simulatedCluster, claim pushedClaim, decided t
 	keeps("window", !f.shut.holds(decided, margin, margin), "outside the window")
 	keeps("freeze", !f.frozen.holds(decided, margin, margin), "in the freeze")
 	if f.gated && claim.nodes() == nil {
-		keeps("gate", decided.Sub(c.gate.passedAt) <= promisedGate+margin, "though its gate last passed at", clock(c.gate.passedAt))
+		keeps("gate", decided.Sub(c.gate.passedAt) <= promisedGate+margin, "though its gate last passed at", timeOfDay(c.gate.passedAt))
 	}
 	for _, u := range s.upgrades() {
 		if f.pause > 0 && u.cluster == c && s.pausesAfter(u, claim) {
@@ -301,7 +301,7 @@ func (s *simulation) checkDone(c *simulatedCluster, keeps verdict) {
 	}
 	if f.gated && s.damagedAt.IsZero() && c.returnedAt.IsZero() {
 		keeps("gate", !c.gate.committed, "while an alert fired on", c.name)
-		keeps("soak", time.Since(c.gate.recoveredAt) >= f.soak-s.margin(), "though an alert fired on", c.name, "until", clock(c.gate.recoveredAt))
+		keeps("soak", time.Since(c.gate.recoveredAt) >= f.soak-s.margin(), "though an alert fired on", c.name, "until", timeOfDay(c.gate.recoveredAt))
 	}
 }
 

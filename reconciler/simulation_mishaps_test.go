@@ -278,12 +278,16 @@ func (s *simulation) retry(c *simulatedCluster) {
 }
 
 func (s *simulation) troubleGit(c *simulatedCluster) {
-	if s.oneIn(2) {
+	switch p := pick(s, s.processes...); {
+	case s.oneIn(2):
 		s.holdFor(c)
-		return
+	case len(s.processes) > 1 && s.oneIn(2):
+		p.withoutGit = true
+		s.forAWhile("Git down for one", p.name, func() { p.withoutGit = false })
+	default:
+		s.git.locked(func() { s.git.down = true })
+		s.forAWhile("Git down", "for all", func() { s.git.locked(func() { s.git.down = false }) })
 	}
-	s.git.locked(func() { s.git.down = true })
-	s.forAWhile("Git down", "for all", func() { s.git.locked(func() { s.git.down = false }) })
 }
 
 // holdFor pulls the brake, which fails as it would for a person while Git is down or has no status.

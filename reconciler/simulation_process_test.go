@@ -32,6 +32,8 @@ type process struct {
 	// stillUntil is when it is started again if it is dead, and otherwise when its machine wakes.
 	stillUntil time.Time
 	dead       bool
+	// withoutGit says that it alone cannot reach Git.
+	withoutGit bool
 
 	loop    *loop
 	jobs    []func() func()
@@ -149,7 +151,17 @@ func (p *process) stall() {
 	p.stillUntil = time.Now().Add(length)
 }
 
+func (p *process) Fetch(ctx context.Context, branches ...string) (map[string]string, error) {
+	if p.withoutGit {
+		return nil, errGitDown
+	}
+	return p.memoryGit.Fetch(ctx, branches...)
+}
+
 func (p *process) Push(ctx context.Context, c repo.Commit) (id string, err error) {
+	if p.withoutGit {
+		return "", errGitDown
+	}
 	s, decided := p.simulation, time.Now()
 	if s.stormy && !s.dawdling && s.oneIn(8) {
 		p.dawdle("push slowed", s.oneIn(12))

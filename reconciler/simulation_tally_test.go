@@ -21,7 +21,7 @@ var (
 		"tag edited", "maintained", "pool added", "upgraded in the console", string(firing), string(empty), string(noServer),
 		"version changed", "reverted in mid-upgrade", "head broken", "suspended", "renamed", "pool left out", "source force-pushed", "retried",
 		"approved", "cluster left out", "Plan changed", "Plan removed",
-		"Git down", "push slowed", "push's answer lost", "push lost to a rival", "held",
+		"Git down", "Git down for one", "push slowed", "push's answer lost", "push lost to a rival", "held",
 		"status deleted", "status rewound", "status garbled", "status backdated",
 		"run by daemon", "run by cron", "run by one", "run by shard-0", "failure excused", "outage excused",
 	}

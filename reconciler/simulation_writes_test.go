@@ -33,7 +33,7 @@ func (w write) node() string {
 }
 
 func (w write) String() string {
-	return strings.TrimSpace(describeWrite(w.Write)+" "+w.node()) + " at " + clock(w.Start)
+	return strings.TrimSpace(describeWrite(w.Write)+" "+w.node()) + " at " + timeOfDay(w.Start)
 }
 
 func (s *simulation) allWrites() (all []write) {
