@@ -107,7 +107,7 @@ func (f *File) splices(changes []Change) ([]splice, error) {
 		}
 	}
 	// The first pass learns which anchors change, so that the second can leave their aliases be.
-	e := &editor{File: f, inPlace: map[*document.Node]*document.Node{}}
+	e := &editor{File: f, inPlace: map[*document.Node]*document.Node{}, unverified: map[*document.Node]*patch{}}
 	for range 2 {
 		e.splices, e.touched, e.err = nil, map[*document.Node]bool{}, nil
 		for at, p := range patches {
@@ -115,6 +115,7 @@ func (f *File) splices(changes []Change) ([]splice, error) {
 				return nil, fmt.Errorf("it has no map at line %d", at.Line)
 			}
 			e.merge(f.maps[at], p, f.isJSON)
+			e.unverified[f.maps[at]] = p
 		}
 	}
 	for at, inside := range inline {
@@ -182,7 +183,14 @@ func (e *editor) verify() error {
 	return nil
 }
 
+// kept reports whether a node reads as it did, but for what was asked of it.
 func (e *editor) kept(before, after *document.Node) bool {
+	// A map is met first where it is written. Its aliases may have been given values of their own.
+	if p := e.unverified[before]; p != nil {
+		if delete(e.unverified, before); !p.shows(after) {
+			return false
+		}
+	}
 	if e.touched[before] {
 		return true
 	}

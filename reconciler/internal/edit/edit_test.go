@@ -55,7 +55,11 @@ func TestApply(t *testing.T) {
 		{"removals", "a:\n  x: 1\n  z: 2 # c\nb: {x: 1, w: 2, z: 3}\nc:\n  x: 1\n", `a.z= b.x= b.z= c.x=`, "a:\n  x: 1\nb: {w: 2}\nc:\n", ""},
 		{"mixed line ends", "a:\r\n  x: 1\r\nb:\n  x: 1\n", `a.p={} b.p={}`, "a:\r\n  x: 1\r\n  p: {}\r\nb:\n  x: 1\n  p: {}\n", ""},
 		{"joined files", "\ufeffa: 1\n\ufeff---\nb: 1\n", `a=2`, "\ufeffa: 2\n\ufeff---\nb: 1\n", ""},
+		{"a character that YAML takes for a line end", "a: 'x'\n", `a="p\u0085q"`, "a: \"p\\u0085q\"\n", ""},
 
+		{"a key with an anchor", "&k a:\nb: 1\n", `a.v=1`, "", "layout"},
+		{"an anchor with no value", "a: &v\nb: 1\n", `a="p"`, "", "layout"},
+		{"a removal that uncovers a merged value", "a: &m {x: 1}\nb: {<<: *m, x: 2, z: 3}\n", `b.x=`, "", "layout"},
 		{"a list with a comment", "a:\n- x # why\n- z\n", `a=["p"]`, "", "comments"},
 		{"a block", "a: |\n  x\n", `a="p"`, "", "is a block"},
 		{"a removal from an anchor", "a: &m {x: 1}\nb: {<<: *m}\n", `b.x=`, "", "from an anchor"},

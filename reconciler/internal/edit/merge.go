@@ -17,7 +17,9 @@ type editor struct {
 	inPlace map[*document.Node]*document.Node
 	// touched holds the nodes that may read differently afterwards.
 	touched map[*document.Node]bool
-	err     error
+	// unverified holds the patch of each map that changes start from, until it has been read back.
+	unverified map[*document.Node]*patch
+	err        error
 }
 
 func (e *editor) fail(err error) { e.err = cmp.Or(e.err, err) }

@@ -52,6 +52,14 @@ func (p *patch) over(node *document.Node) *document.Node {
 	return result
 }
 
+// shows reports whether a node, which may be nil, has all that the patch asks.
+func (p *patch) shows(node *document.Node) bool {
+	if p.leaf {
+		return equal(node, p.value)
+	}
+	return !slices.ContainsFunc(p.below, func(inner *patch) bool { return !inner.shows(node.Get(inner.key)) })
+}
+
 func equal(a, b *document.Node) bool {
 	return a == b || a != nil && b != nil && reflect.DeepEqual(a.Decoded(), b.Decoded())
 }

@@ -2,6 +2,7 @@ package edit
 
 import (
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -20,6 +21,8 @@ var (
 	reserved = regexp.MustCompile(`(?i)^(y|n|yes|no|on|off|true|false|null)$`)
 	// decimal stays the same when it is read as a number, which 1.30 does not.
 	decimal = regexp.MustCompile(`^[1-9]\d*\.\d*[1-9]$`)
+	// unwritable characters are those that YAML refuses, or takes for a line end, even within quotes.
+	unwritable = regexp.MustCompile(`[\x00-\x1f\x7f-\x9f\x{2028}\x{2029}\x{fffe}\x{ffff}]`)
 )
 
 func quoted(value string) string {
@@ -27,7 +30,9 @@ func quoted(value string) string {
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(value) // A string always encodes.
-	return strings.TrimSuffix(out.String(), "\n")
+	return unwritable.ReplaceAllStringFunc(strings.TrimSuffix(out.String(), "\n"), func(character string) string {
+		return fmt.Sprintf(`\u%04x`, []rune(character)[0])
+	})
 }
 
 func (s style) scalar(value string) string {
@@ -42,7 +47,7 @@ func (s style) like(old, value string) string {
 	switch {
 	case strings.HasPrefix(old, `"`):
 		return quoted(value)
-	case strings.HasPrefix(old, "'") && !strings.ContainsFunc(value, func(r rune) bool { return r < ' ' }):
+	case strings.HasPrefix(old, "'") && !unwritable.MatchString(value):
 		return "'" + strings.ReplaceAll(value, "'", "''") + "'"
 	case decimal.MatchString(old) && decimal.MatchString(value):
 		return value
