@@ -1,10 +1,13 @@
 package schema
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // Google's limits.
@@ -124,12 +127,25 @@ func (v *validation) checkGKELabels(path fieldPath, labels map[string]string) {
 		case strings.HasPrefix(key, "goog-"):
 			v.failKey(path.to(key), "Google keeps the labels that start with goog- for itself: remove or rename it")
 		case !fitsLabel(gkeLabelKey, key):
-			v.failKey(path.to(key), "a tag is a resource label on GKE, whose key has %s, with a letter first", allowed)
+			v.failKey(path.to(key), "a tag is a resource label on GKE, whose key has %s, with a letter first%s", allowed, outsideLabel(key))
 		}
 		if !fitsLabel(gkeLabelValue, value) {
-			v.fail(path.to(key), "a tag is a resource label on GKE, whose value has %s", allowed)
+			v.fail(path.to(key), "a tag is a resource label on GKE, whose value has %s%s", allowed, outsideLabel(value))
 		}
 	}
+}
+
+// outsideLabel names a character that a reader would take for a letter, or for a part of one.
+func outsideLabel(text string) string {
+	if !gkeLabelValue.MatchString(text) && gkeLabelValue.MatchString(norm.NFC.String(text)) {
+		return "; this one has an accent as a character of its own: save the file in Unicode's composed form, NFC"
+	}
+	for _, r := range text {
+		if r >= utf8.RuneSelf && !gkeLabelValue.MatchString(string(r)) {
+			return fmt.Sprintf("; %#U is none of these", r)
+		}
+	}
+	return ""
 }
 
 // fitsLabel counts by itself, as a counted repeat of Unicode classes is slow to compile at every start.

@@ -33,6 +33,30 @@ func (v *validation) checkPolicy(policy UpgradePolicy) {
 	}
 }
 
+func (v *validation) checkTimes(path fieldPath, spec UpgradePolicySpec) {
+	v.checkWindow(path.to("window"), spec.Window)
+	for i, freeze := range spec.Freezes {
+		at := path.to("freezes").index(i)
+		if from, until := v.checkMoment(at.to("from"), freeze.From), v.checkMoment(at.to("until"), freeze.Until); from && until &&
+			!freeze.Until.Time().After(freeze.From.Time()) {
+			v.fail(at.to("until"), "%s is not after from, %s: a day means its start, so to freeze one day name the next here", freeze.Until, freeze.From)
+		}
+	}
+	for i, exception := range spec.Exceptions {
+		at := path.to("exceptions").index(i)
+		v.checkMoment(at.to("until"), exception.Until)
+		v.checkSelector(at.to("selector"), exception.Selector)
+	}
+}
+
+// checkMoment reports whether there is a valid one.
+func (v *validation) checkMoment(path fieldPath, moment Moment) bool {
+	if moment != "" && moment.Time().IsZero() {
+		v.fail(path, "there is no such time as %s: write it as 2026-12-20 or 2026-12-20T18:00:00Z", moment)
+	}
+	return !moment.Time().IsZero()
+}
+
 func (v *validation) checkSelector(path fieldPath, selector *Selector) {
 	if selector == nil {
 		return

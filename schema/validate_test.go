@@ -243,3 +243,16 @@ func BenchmarkValidate(b *testing.B) {
 		Validate(KindCluster, doc)
 	}
 }
+
+func TestLookalikeCharactersAreNamed(t *testing.T) {
+	expect(t, map[string][]string{
+		withMetadata("name: pr\u043ed"):                              {"where U+043E '\u043e' is not ASCII"},
+		withMetadata(`name: a, labels: {stage: "prod\u200b"}`):       {"where U+200B is not ASCII"},
+		withMetadata("name: a, labels: {этап: prod}"):                {"where U+044D 'э' is not ASCII"},
+		manifest(KindCluster, "name: a", "eks: {region: eu–west–1}"): {"where U+2013 '–' is not ASCII"},
+		withSpec("tags: {チーム: 決済, владелец: Ёлка, भाषा: हिन्दी}"):    nil,
+	})
+	if hint := beyondASCII(`^[a-z]+$`, "é é"); hint != "" {
+		t.Errorf("got %q where the space is at fault too", hint)
+	}
+}

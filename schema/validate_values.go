@@ -89,7 +89,9 @@ func wrongValue(node *outline.Node, keyword string, value any) string {
 		return fmt.Sprintf("must be %s, not %s", either(node.Enum), show(value))
 	case "not":
 		return node.PatternWords // What is ruled out may be a secret.
-	case "pattern", "minimum":
+	case "pattern":
+		return fmt.Sprintf("%s; found %s%s", cmp.Or(node.PatternWords, node.RangeWords()), show(value), beyondASCII(node.Pattern, text))
+	case "minimum":
 		return fmt.Sprintf("%s; found %s", cmp.Or(node.PatternWords, node.RangeWords()), show(value))
 	case "maximum":
 		return fmt.Sprintf("must be at most %d; found %s", node.Maximum, show(value))
@@ -97,6 +99,23 @@ func wrongValue(node *outline.Node, keyword string, value any) string {
 		return fmt.Sprintf("has %d characters: shorten it to %d at most", utf8.RuneCountInString(text), node.MaxLength)
 	case "minProperties":
 		return "is empty: give " + cmp.Or(either(slices.Sorted(maps.Keys(node.Properties))), "an entry") + ", or remove it"
+	}
+	return ""
+}
+
+var notASCII = regexp.MustCompile(`[^[:ascii:]]`)
+
+// beyondASCII names the character that keeps text from matching, as a Cyrillic o or a
+// long dash looks like what the pattern asks for.
+func beyondASCII(pattern, text string) string {
+	if len(text) > maxShown || !notASCII.MatchString(text) {
+		return ""
+	}
+	for _, lookalike := range []string{"", "a", "A", "1", "-", "."} {
+		if fits, _ := regexp.MatchString(pattern, notASCII.ReplaceAllString(text, lookalike)); fits { // The validator has compiled it.
+			first, _ := utf8.DecodeRuneInString(notASCII.FindString(text))
+			return fmt.Sprintf(", where %#U is not ASCII", first)
+		}
 	}
 	return ""
 }
@@ -169,6 +188,8 @@ func (v *validation) explainRepeats(path fieldPath) {
 	}
 }
 
+const maxShown = 100
+
 // show quotes a short value. Longer text is only measured, as it may be a
 // script or a key in the wrong place.
 func show(value any) string {
@@ -180,7 +201,7 @@ func show(value any) string {
 	case []any:
 		return "a list"
 	case string:
-		if len(value) > 100 || strings.Contains(value, "\n") {
+		if len(value) > maxShown || strings.Contains(value, "\n") {
 			return fmt.Sprintf("text of %d characters", utf8.RuneCountInString(value))
 		}
 		return strconv.Quote(value)
