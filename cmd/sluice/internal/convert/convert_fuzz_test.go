@@ -25,7 +25,16 @@ func FuzzFiles(f *testing.F) {
 			f.Add(string(file.Data))
 		}
 	}
-	f.Add(eksConfig)
+	for _, more := range []string{
+		"", `  tags: {"": a, "<<": b, a: null, b: ~, 1: 2, c: "\u2028", d: " "}`, "  displayName: \"a\\nb\"", "  displayName: policy\n  subnets: [~, '', a]", "  loggingTypes: {}",
+	} {
+		f.Add(eksConfig + "  region: eu-west-1\n" + more)
+	}
+	f.Add(`{kind: AKSClusterConfig, spec: {clusterName: a, nodePools: [{name: a, count: 1, maxSurge: "-1"}, {name: a.size}, {name: "<<", maxSurge: "1e1"}, ~]}}`)
+	f.Add(`{kind: GKEClusterConfig, spec: {clusterName: a, projectID: shop-prod, zone: europe-west1-b, nodePools: [{name: a, initialNodeCount: 2147483647, config: {taints: [{key: a}]}}]}}`)
+	f.Add(`{services: {kubelet: {extra_args: '{"a": null}', extra_args_array: {a: "[]", b: [~], "": [c]}}}}`)
+	f.Add(`{kind: List, apiVersion: v1, items: [~, 1, [], {kind: Deployment, spec: 1}, {kind: ConfigMap, data: {SYSTEM_UPGRADE_JOB_BACKOFF_LIMIT: "0"}}]}`)
+	f.Add(`{apiVersion: infrastructure.giantswarm.io/v1, kind: AWSMachineDeployment, spec: {provider: {availabilityZones: a}}}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		report := convertText(text, Options{UserData: true})
 		if again := convertText(text, Options{UserData: true}); !reflect.DeepEqual(report, again) {

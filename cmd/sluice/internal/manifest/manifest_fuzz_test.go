@@ -24,7 +24,10 @@ func FuzzName(f *testing.F) {
 
 // FuzzYAML wants any text that a cloud or a file has to read back as it was.
 func FuzzYAML(f *testing.F) {
-	for _, seed := range []string{"no", "1.30", " a\n b", "a\n\n", "a: #b", "<<", "\u2028", "\t"} {
+	for _, seed := range []string{
+		"no", "1.30", " a\n b", "a\n\n", "a: #b", "<<", "\u2028", "\t", "", "\x00", "\x7f", "\ufeffa", "a\ufeff\nb", "\u00a0a", "a:\u00a0b\nc", "a\r\nb", "a\n\tb",
+		"a \nb", "a\n ", "a\n---\nb", "a\n```\n", "\u0085", "\u0080", "\ufffe", "\ufffd", "😀\n", "!a", "*a", "- a", "? a", "a\n#b", "\u00a0\n", "${A}", "a\n\t",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
