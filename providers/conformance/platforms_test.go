@@ -171,7 +171,7 @@ var onSelfManaged = platform{
 		return selfmanaged.New(selfmanaged.Options{HTTPClient: client, Namespace: jobNamespace, RKE2Channels: "https://" + channelHost})
 	},
 	address: func(name string) []string {
-		// A roll is looked at twice a second, so each second of it costs the suite time.
+		// A roll is looked at several times a second, so each second of it costs the suite time.
 		return []string{"spec.kubeContext: " + name, "spec.selfManaged.distribution: rke2", "spec.upgrade.minReady: 1s"}
 	},
 	seed: func(w *world, name, version string) { w.kube.seed(name, version) },

@@ -103,7 +103,7 @@ type Batch struct {
 // Soon is when to look again for something that the next batch waits on, as the time that
 // it goes unnoticed is idle. A look costs a few calls a node, so a large batch gets fewer.
 func (b Batch) Soon() time.Duration {
-	const forEachNode = 125 * time.Millisecond
+	const forEachNode = 200 * time.Millisecond
 	return min(time.Duration(max(len(b.Nodes), 1))*forEachNode, soon)
 }
 

@@ -102,6 +102,19 @@ func TestARebootAfterTheUpgradeHoldsTheNextNode(t *testing.T) {
 	}
 }
 
+func TestANodeThatIsBackIsNoticedSoon(t *testing.T) {
+	for size, lag := range map[schema.Amount]time.Duration{"1": 200 * time.Millisecond, "4": 500 * time.Millisecond} {
+		onNodes(t, "a b c d", func(t *testing.T, r *rig) {
+			r.roll.Pacing.BatchSize = size
+			r.untilActed("a")
+			r.SetReady("a", false)
+			if r.runFor(5 * time.Second); r.last.After != lag {
+				t.Errorf("a batch of %s is looked at every %s", size, r.last.After)
+			}
+		})
+	}
+}
+
 func TestANodeThatIsNotBackFailsTheRoll(t *testing.T) {
 	for want, upset := range map[string]func(*rig){
 		"it is not Ready":      func(r *rig) { r.SetReady("a", false) },

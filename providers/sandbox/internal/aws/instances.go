@@ -211,7 +211,7 @@ func (s *scalingGroup) state() ScalingGroupState {
 }
 
 // Instances lists a cluster's EC2 instances, by group and age. The sandbox runs no
-// Kubernetes: a test that needs nodes keeps one Node for each instance that is not Pending.
+// Kubernetes: a test that needs nodes keeps one Node for each instance that is InService.
 func (c Console) Instances(name string) (instances []Instance, err error) {
 	err = c.onCluster(name, func(cl *cluster) *apiError {
 		for _, s := range c.cloud.scalingGroups(cl.in, func(s *scalingGroup) bool { return s.cluster == cl }) {
