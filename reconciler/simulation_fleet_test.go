@@ -193,10 +193,6 @@ func (s *simulation) layOut() {
 			s.build(c, pick(s, "1.31", "1.32", "1.32", "1.32"))
 			s.push(c.name+".yaml", c.manifest())
 		}
-		// Mishaps alone would seldom leave a wave a failure to excuse.
-		if last := f.clusters[len(f.clusters)-1]; f.waves[wave].maxFailures > 0 && size > 1 {
-			s.arm(last, sandbox.Fault{Kind: sandbox.UpdateFails, Operation: simulatedClouds[last.cloud].upgradePlane, Cluster: last.name, Times: 1})
-		}
 	}
 	s.push("policy.yaml", f.policy(), "plan.yaml", f.planManifest())
 }

@@ -71,7 +71,7 @@ func (s *simulation) failACall(c *simulatedCluster) {
 	fault.Kind = pick(s, sandbox.LostReply, sandbox.UpdateFails, sandbox.StaleReads, sandbox.Throttle, sandbox.ServerError, "", "")
 	switch refuses := fault.Kind == sandbox.Throttle || fault.Kind == sandbox.ServerError; {
 	case fault.Kind == "":
-		s.cutOff(c)
+		s.cutOff(c, s.seconds(5, 60))
 		return
 	case fault.Kind == sandbox.StaleReads:
 		fault.Operation, fault.Group, fault.Times, fault.Duration = "", "", 3, speed*staleFor
@@ -93,6 +93,20 @@ func (s *simulation) arm(c *simulatedCluster, fault sandbox.Fault) {
 	}
 	fault.ID = s.inject(fault)
 	s.armed = append(s.armed, fault)
+}
+
+// giveExcuses brings the failures and long outages that waves may excuse, which chance alone seldom would.
+func (s *simulation) giveExcuses() {
+	for i, wave := range s.fleet.waves {
+		clusters := s.fleet.wave(i)
+		switch c := pick(s, clusters...); {
+		case len(clusters) == 1:
+		case wave.maxUnreachable > 0 && s.oneIn(2):
+			s.soon(func() { s.cutOff(c, s.seconds(120, 300)) })
+		case wave.maxFailures > 0:
+			s.arm(c, sandbox.Fault{Kind: sandbox.UpdateFails, Operation: simulatedClouds[c.cloud].upgradePlane, Cluster: c.name, Times: 1})
+		}
+	}
 }
 
 func (c *simulatedCluster) mayBeMisread() {
@@ -118,7 +132,7 @@ func (s *simulation) disarm() {
 }
 
 // cutOff fails every call about a cluster, and about those that are read with it.
-func (s *simulation) cutOff(c *simulatedCluster) {
+func (s *simulation) cutOff(c *simulatedCluster, length time.Duration) {
 	if !c.unreadable.IsZero() {
 		return
 	}
@@ -139,10 +153,12 @@ func (s *simulation) cutOff(c *simulatedCluster) {
 	}
 	id := s.inject(fault)
 	mark(time.Now())
-	s.forAWhile("cut off", c.name, func() {
+	s.happens("cut off", c.name)
+	s.mends = append(s.mends, mend{time.Now().Add(length), func() {
+		s.say("no longer cut off:", c.name)
 		s.cloud.ClearFaults(id)
 		mark(time.Time{})
-	})
+	}})
 }
 
 // useTheConsole changes a cluster behind Sluice's back. The cloud may be too busy for it.

@@ -138,6 +138,7 @@ func (s *simulation) happens(mishap string, details ...string) {
 func (s *simulation) run() {
 	s.arrangeProcesses()
 	s.layOut()
+	s.giveExcuses()
 
 	s.stormy, s.fragile, s.favourite = true, s.oneIn(2), s.random.Int()
 	s.runFor(stormLength)
