@@ -32,7 +32,7 @@ func (s *simulation) mishap() {
 	pick(s, append(kinds, favourite, favourite, favourite)...)(c)
 }
 
-// soon does something within a minute, and at the latest when the storm ends.
+// soon does something within a minute.
 func (s *simulation) soon(do func()) {
 	s.mends = append(s.mends, mend{time.Now().Add(s.seconds(5, 60)), do})
 }
@@ -102,7 +102,7 @@ func (s *simulation) giveExcuses() {
 		switch c := pick(s, clusters...); {
 		case len(clusters) == 1:
 		case wave.maxUnreachable > 0 && s.oneIn(2):
-			s.soon(func() { s.cutOff(c, s.seconds(120, 300)) })
+			s.soon(func() { s.cutOff(c, s.seconds(2*60, 15*60)) })
 		case wave.maxFailures > 0:
 			s.arm(c, sandbox.Fault{Kind: sandbox.UpdateFails, Operation: simulatedClouds[c.cloud].upgradePlane, Cluster: c.name, Times: 1})
 		}
@@ -122,8 +122,8 @@ func (s *simulation) disarm() {
 		if !slices.ContainsFunc(left, func(f sandbox.Fault) bool { return f.ID == fault.ID && f.Times == fault.Times }) {
 			s.tally[string(fault.Kind)+" in a cloud"]++
 		}
+		s.cloud.ClearFaults(fault.ID)
 	}
-	s.cloud.ClearFaults()
 	for _, c := range s.fleet.clusters {
 		if c.k3s != nil {
 			c.k3s.armed = nil

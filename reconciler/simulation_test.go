@@ -144,7 +144,7 @@ func (s *simulation) run() {
 	s.runFor(stormLength)
 	s.stormy = false
 	s.say("ends")
-	s.mendAll(func(mend) bool { return true })
+	s.mendUntil(time.Now().Add(time.Minute)) // A long outage goes on.
 	s.disarm()
 	s.approve()
 	s.askFor(finalVersion)
@@ -162,7 +162,7 @@ func (s *simulation) run() {
 
 func (s *simulation) runFor(d time.Duration) {
 	for s.runUntil = time.Now().Add(d); time.Now().Before(s.runUntil); {
-		s.mendAll(func(m mend) bool { return !time.Now().Before(m.at) })
+		s.mendUntil(time.Now())
 		if s.stormy && !time.Now().Before(s.nextMishap) {
 			s.mishap()
 			s.nextMishap = time.Now().Add(s.seconds(0, 30))
@@ -183,11 +183,11 @@ func (s *simulation) runFor(d time.Duration) {
 	}
 }
 
-func (s *simulation) mendAll(due func(mend) bool) {
+func (s *simulation) mendUntil(until time.Time) {
 	mends := s.mends
 	s.mends = nil
 	for _, m := range mends {
-		if due(m) {
+		if !m.at.After(until) {
 			m.do()
 		} else {
 			s.mends = append(s.mends, m)
@@ -224,7 +224,7 @@ func (s *simulation) settle(but *process) {
 // converged waits for the processes too: the last of them to learn of it may have something to say.
 func (s *simulation) converged() bool {
 	book, source := s.ledger(), s.git.log("main")
-	if book.Fleet.ValidRevision != source[len(source)-1].id || len(s.holds()) > 0 {
+	if book.Fleet.ValidRevision != source[len(source)-1].id || len(s.mends) > 0 || len(s.holds()) > 0 {
 		return false
 	}
 	status := s.git.log(defaultStatusBranch)
