@@ -168,6 +168,9 @@ func (p *planner) record(cluster *source.Cluster, record *schema.ClusterStatus) 
 	return record
 }
 
+// checksPerScope is few enough that none waits past its time where a cloud allows one call a second.
+const checksPerScope = 16
+
 // preflight checks every disruptive step, and returns what did not pass, by cluster and step key.
 // Each scope has workers of its own, so that one whose requests are rationed holds up no other.
 func (p *planner) preflight(ctx context.Context, clusters []*source.Cluster, records map[string]*schema.ClusterStatus) map[string]map[string][]schema.Finding {
@@ -181,7 +184,7 @@ func (p *planner) preflight(ctx context.Context, clusters []*source.Cluster, rec
 	}
 	scopes := scopesOf(p.Providers, slices.DeleteFunc(slices.Clone(clusters), func(c *source.Cluster) bool { return len(records[c.Name].Steps) == 0 }))
 	inParallel(scopes, mostReads, func(s *scope) {
-		inParallel(s.clusters, min(max(mostReads/len(scopes), 2), mostChecks), func(cluster *source.Cluster) {
+		inParallel(s.clusters, min(max(mostReads/len(scopes), 2), checksPerScope), func(cluster *source.Cluster) {
 			p.checkSteps(ctx, cluster, records[cluster.Name], findings[cluster.Name])
 		})
 	})

@@ -58,6 +58,8 @@ type ObservedEKSPool struct {
 	// Whether the group is past repair: its creation or deletion failed, or its
 	// launch template is gone.
 	Broken bool `json:"broken,omitempty"`
+	// Whether a roll that Sluice paces has yet to put the group's size and settings back.
+	UnfinishedRoll bool `json:"unfinishedRoll,omitempty"`
 	// The size of each node's disk, in GiB.
 	DiskSize int32 `json:"diskSize,omitempty"`
 	// The id of the custom AMI.

@@ -54,7 +54,7 @@ func (*provider) Fields(target providers.Target, observed schema.Observed) []pro
 			continue
 		}
 		fields = append(fields, pair(name, desiredPool(spec, pool), poolValues(pool))...)
-		if midRoll(pool) {
+		if deref(pool.EKS).UnfinishedRoll {
 			fields = append(fields, providers.Field{Pool: name, Path: fieldUnfinishedRoll, Desired: schema.ValueOf(false), Observed: schema.ValueOf(true)})
 		}
 		if tags := deref(spec.EKS).ResourceTags; len(tags) > 0 || templateOf(pool).Managed {

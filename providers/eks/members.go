@@ -103,7 +103,7 @@ func poolOf(groups []group, spec schema.ClusterSpec) schema.ObservedPool {
 	pool.Nodes, pool.EKS.Groups = nodes, names
 	if s, ok := surgeOfGroups(groups); ok {
 		pool.Min, pool.Max, pool.Nodes = s.min, s.max, s.usual(nodes)
-		s.showOn(&pool)
+		pool.EKS.UnfinishedRoll = !s.ended
 	}
 	return pool
 }

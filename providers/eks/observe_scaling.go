@@ -179,7 +179,7 @@ func (s scalingGroup) fill(pool *schema.ObservedPool, next launch) {
 	pool.Min, pool.Max, pool.Nodes, pool.Tags = size.min, size.max, size.nodes, userTags(tags)
 	if during, ok := parseSurge(tags[surgeTag]); ok && !during.ended {
 		pool.Max, pool.Nodes = during.usualMax(size.max), during.usual(size.nodes)
-		during.showOn(pool)
+		pool.EKS.UnfinishedRoll = true
 	}
 	pool.EKS.AutoScalingGroup, pool.EKS.Unsupported = s.name(), s.unsupported()
 	if !next.exists() {

@@ -2,7 +2,6 @@ package eks
 
 import (
 	"context"
-	"maps"
 	"strings"
 	"time"
 
@@ -23,17 +22,6 @@ const (
 	onScalingGroup = "autoScalingGroup/"
 	onManagedPool  = "pool/"
 )
-
-// showOn adds the tag of a roll that has not ended to a pool's. Its numbers are left
-// out, as each batch's would be a commit.
-func (s surge) showOn(pool *schema.ObservedPool) {
-	if !s.ended {
-		pool.Tags = orEmpty(maps.Clone(pool.Tags))
-		pool.Tags[surgeTag] = "unfinished"
-	}
-}
-
-func midRoll(pool schema.ObservedPool) bool { return pool.Tags[surgeTag] != "" }
 
 func restores(step schema.Step) bool { return diff.Touches(step.Changes, fieldUnfinishedRoll) }
 

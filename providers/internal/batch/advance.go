@@ -178,10 +178,7 @@ func (p *pass) roll(ctx context.Context) error {
 	}
 	p.record.Phase, p.record.Finished, p.record.Nodes = between, p.record.Nodes, nil
 	p.record.Done += len(p.record.Finished)
-	if pause := p.Pacing.Pause.Length(); pause > 0 {
-		// Rounded up, since status keeps whole seconds.
-		p.record.PausedUntil = p.now.Add(pause + time.Second - 1).Truncate(time.Second).UTC()
-	}
+	p.pause()
 	return p.next(ctx)
 }
 

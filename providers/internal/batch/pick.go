@@ -28,6 +28,9 @@ func (p *pass) next(ctx context.Context) error {
 			}
 		}
 	}
+	if p.resumes(selected, due) {
+		p.pause()
+	}
 	switch {
 	case len(due) == 0:
 		p.record.Phase, p.record.PausedUntil = string(Completed), time.Time{}
@@ -37,6 +40,20 @@ func (p *pass) next(ctx context.Context) error {
 		return p.begin(ctx, nodes, selected, due)
 	}
 	return nil
+}
+
+// resumes reports whether a new roll takes over from one that stood between two batches.
+// If status has been lost, nothing else tells that the last batch may have only just ended.
+func (p *pass) resumes(selected, due []*corev1.Node) bool {
+	unfinished := func(node *corev1.Node) bool { return kube.CordonedFor(node) == p.Owner || p.markOf(node).Broken }
+	return p.number == 0 && p.record.PausedUntil.IsZero() && !p.task.Step.Repair && len(due) < len(selected) && !slices.ContainsFunc(due, unfinished)
+}
+
+func (p *pass) pause() {
+	if pause := p.Pacing.Pause.Length(); pause > 0 {
+		// Rounded up, since status keeps whole seconds.
+		p.record.PausedUntil = p.now.Add(pause + time.Second - 1).Truncate(time.Second).UTC()
+	}
 }
 
 // standsStill reports whether a pause or a hold keeps the next batch back, and waits if so.

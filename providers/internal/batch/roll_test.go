@@ -57,6 +57,19 @@ func TestPausesComeBetweenBatchesOnly(t *testing.T) {
 	})
 }
 
+func TestARollThatIsLostInItsPausePausesAfresh(t *testing.T) {
+	onNodes(t, "a b", func(t *testing.T, r *rig) {
+		r.roll.Pacing = schema.Pacing{Pause: "10m"}
+		r.until(func() bool { return len(r.waits()) > 0 })
+		lost := time.Now()
+		r.start("second")
+		r.untilActed("b")
+		if waited := time.Since(lost); waited < 10*time.Minute || waited > 11*time.Minute {
+			t.Errorf("the next batch came after %s", waited)
+		}
+	})
+}
+
 func TestHoldAndUnwindSeeTheBatchThrough(t *testing.T) {
 	onNodes(t, "a b c", func(t *testing.T, r *rig) {
 		r.untilActed("a")
