@@ -21,22 +21,20 @@ type providerOptions struct {
 
 type meter func(cloud string) func(http.RoundTripper) http.RoundTripper
 
-// transport is what goes round the requests to a cloud.
-func (o providerOptions) transport(cloud string) func(http.RoundTripper) http.RoundTripper {
-	metered := func(next http.RoundTripper) http.RoundTripper { return next }
-	if o.Meter != nil {
-		metered = o.Meter(cloud)
+func (m meter) of(cloud string) func(http.RoundTripper) http.RoundTripper {
+	if m == nil {
+		return nil
 	}
-	return func(next http.RoundTripper) http.RoundTripper { return withoutEcho{metered(next)} }
+	return m(cloud)
 }
 
 // cloudProviders takes credentials and endpoints from each SDK's usual chain.
 func cloudProviders(o providerOptions) reconciler.Providers {
 	plans := nodes.Options{AllowChannel: o.AllowChannel}
 	return reconciler.Providers{
-		"eks":         nodes.Wrap(eks.New(eks.Options{WrapTransport: o.transport("eks")}), plans),
-		"aks":         nodes.Wrap(aks.New(aks.Options{WrapTransport: o.transport("aks")}), plans),
-		"gke":         nodes.Wrap(gke.New(gke.Options{WrapTransport: o.transport("gke")}), plans),
+		"eks":         nodes.Wrap(eks.New(eks.Options{WrapTransport: o.Meter.of("eks")}), plans),
+		"aks":         nodes.Wrap(aks.New(aks.Options{WrapTransport: o.Meter.of("aks")}), plans),
+		"gke":         nodes.Wrap(gke.New(gke.Options{WrapTransport: o.Meter.of("gke")}), plans),
 		"selfManaged": nodes.Wrap(selfmanaged.New(selfmanaged.Options{}), plans),
 	}
 }

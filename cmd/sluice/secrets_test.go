@@ -66,12 +66,12 @@ func (f *plantedFleet) upgrade() {
 // writesRefused has the clouds quote what is sent to them, user data and whole clusters among it.
 func (f *plantedFleet) writesRefused() {
 	f.clouds.turn(refusesWrites)
-	f.prometheus.turn(hangsUp)
+	f.prometheus.turn(refuses)
 	f.forge.turn(refuses)
 	f.inspectOutput("we refuse", "plan", "--comment", "--pull-request", f.forge.URL+"/ops/fleet/pulls/1")
 	f.inspectDaemon("create pool ours failed", "aks: control plane 1.32 → 1.33 failed", "cannot be evaluated", "cannot set the commit status", "cannot propose", "edge: ", "rolled: ")
 	f.inspectStatus("we refuse")
-	f.inspectCommits("UserData=", "httpsProxy", "cannot be evaluated")
+	f.inspectCommits("UserData=", "httpsProxy", "/api/v1/query")
 	f.inspectNews("the chat", f.chat, chatAddress, "we refuse")
 	f.inspectNews("the forge", f.forge, forgeToken, "sluice/rollout")
 	f.wasInPlay(f.clouds, gitUserData, proxyPassword)
@@ -80,7 +80,7 @@ func (f *plantedFleet) writesRefused() {
 
 func (f *plantedFleet) cloudsFail(how mood, about string) {
 	f.clouds.turn(how)
-	f.kubernetes.turn(hangsUp)
+	f.kubernetes.turn(how)
 	f.inspectReports(about, about, about, about, about)
 	var unknown []string
 	for _, name := range plantedClusters {

@@ -98,6 +98,7 @@ func transport(options Options) *http.Client {
 	if options.WrapTransport != nil {
 		c.Transport = options.WrapTransport(cmp.Or(c.Transport, http.DefaultTransport))
 	}
+	c.Transport = endpoint.WithoutEcho(cmp.Or(c.Transport, http.DefaultTransport))
 	c.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return &c
 }

@@ -156,6 +156,7 @@ func (o Options) client(loaded aws.HTTPClient) aws.HTTPClient {
 	if o.WrapTransport != nil {
 		client.Transport = o.WrapTransport(cmp.Or(client.Transport, http.DefaultTransport))
 	}
+	client.Transport = endpoint.WithoutEcho(cmp.Or(client.Transport, http.DefaultTransport))
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return guardedClient{&client}
 }

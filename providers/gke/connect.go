@@ -31,7 +31,7 @@ func connect(options Options, from *credentials) (*http.Client, *container.Proje
 	if options.WrapTransport != nil {
 		client.Transport = options.WrapTransport(client.Transport)
 	}
-	client.Transport = bearer{from, client.Transport}
+	client.Transport = bearer{from, endpoint.WithoutEcho(client.Transport)}
 	// The token would follow a redirect to any host.
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	service, err := container.NewService(context.Background(), option.WithHTTPClient(&client), option.WithEndpoint(options.base("container")))

@@ -8,7 +8,10 @@ import (
 
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
 	"k8s.io/client-go/util/flowcontrol"
+
+	"sluice/providers/internal/endpoint"
 )
 
 const requestTimeout = 30 * time.Second
@@ -30,6 +33,8 @@ func newAccess(config *rest.Config) (*access, error) {
 	config.Timeout = requestTimeout
 	config.UserAgent = fieldManager
 	config.WarningHandler = rest.NoWarnings{} // They would be logged at every refresh.
+	// Innermost, it sees the token whoever adds that.
+	config.WrapTransport = transport.Wrappers(endpoint.WithoutEcho, config.WrapTransport)
 	client, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package gate
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"math"
@@ -52,7 +53,7 @@ func (k Keeper) samples(ctx context.Context, source, query string) (model.Vector
 		err = failed.Err // The address may hold a password, and this goes into Git.
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the query to Prometheus failed: %w", err)
+		return nil, errors.New("the query to Prometheus failed: " + k.redact(source, err.Error()))
 	}
 	switch value := value.(type) {
 	case *model.Scalar:
@@ -69,6 +70,22 @@ func (k Keeper) samples(ctx context.Context, source, query string) (model.Vector
 		return value, nil
 	}
 	return nil, errors.New(query + " gives no numbers; write a query for an instant vector")
+}
+
+// redact takes a source's credentials out of a reply that quotes its request.
+func (k Keeper) redact(source, text string) string {
+	address, token := k.Prometheus(source)
+	secrets := []string{token}
+	if where, err := url.Parse(address); err == nil && where.User != nil {
+		password, _ := where.User.Password()
+		secrets = append(secrets, base64.StdEncoding.EncodeToString([]byte(where.User.Username()+":"+password)), password)
+	}
+	for _, secret := range secrets {
+		if secret != "" {
+			text = strings.ReplaceAll(text, secret, "***")
+		}
+	}
+	return text
 }
 
 func (k Keeper) client(source string) (v1.API, error) {

@@ -1,4 +1,4 @@
-package main
+package endpoint
 
 import (
 	"bytes"
@@ -18,9 +18,14 @@ const (
 
 var urlPassword = regexp.MustCompile(`(:(?:\\?/){2}[^\s/:@"]*:)[^\s/@"]+@`)
 
-// withoutEcho takes a request's secrets out of the error that answers it, whose words go into
+// WithoutEcho takes a request's secrets out of the error that answers it, whose words go into
 // logs and Git. AWS quotes the session token when it refuses a signature, and a proxy may quote anything.
+func WithoutEcho(next http.RoundTripper) http.RoundTripper { return withoutEcho{next} }
+
 type withoutEcho struct{ next http.RoundTripper }
+
+// WrappedRoundTripper lets client-go reach the connections below.
+func (w withoutEcho) WrappedRoundTripper() http.RoundTripper { return w.next }
 
 // RoundTrip leaves a success as it is.
 func (w withoutEcho) RoundTrip(request *http.Request) (*http.Response, error) {

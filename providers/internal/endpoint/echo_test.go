@@ -1,4 +1,4 @@
-package main
+package endpoint
 
 import (
 	"io"
@@ -34,7 +34,7 @@ func TestOnlyTheSecretsOfARefusalAreHidden(t *testing.T) {
 			t.Fatal(err)
 		}
 		request.Header = http.Header{"Authorization": {"Bearer sandbox"}, "X-Amz-Security-Token": {token}, "Content-Type": {"application/x-www-form-urlencoded"}}
-		reply, err := withoutEcho{server.Client().Transport}.RoundTrip(request)
+		reply, err := WithoutEcho(server.Client().Transport).RoundTrip(request)
 		if err != nil {
 			t.Fatal(err)
 		}
