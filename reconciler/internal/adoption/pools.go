@@ -7,16 +7,14 @@ import (
 	"strings"
 
 	"sluice/providers"
+	"sluice/reconciler/internal/drift"
 	"sluice/schema"
 )
 
 // vendorKey is a label or taint that a cloud, a tool or Kubernetes keeps for itself.
 var vendorKey = regexp.MustCompile(`(^|\.)(eksctl\.io|amazonaws\.com|azure\.com|google\.com|gke\.io|kubernetes\.io|k8s\.io)/`)
 
-// secretKey is a label or taint whose value should not be in a manifest.
-var secretKey = regexp.MustCompile(`(?i)passw(or)?d|passphrase|secret|token|credential|(api|access|private|license).?key`)
-
-func leftOut(key string) bool { return vendorKey.MatchString(key) || secretKey.MatchString(key) }
+func leftOut(key string) bool { return vendorKey.MatchString(key) || drift.SecretKey(key) }
 
 // pools lists the unmanaged pools. With otherPools: Upgrade, being unlisted is what the user chose for them.
 func (s survey) pools() []*Wish {
