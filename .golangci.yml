@@ -111,12 +111,7 @@ linters:
           files:
             - "${base-path}/providers/{eks,aks,gke,selfmanaged,nodes}/**"
             - "!$test"
-          allow:
-            - sluice/schema
-            - sluice/providers$
-            - sluice/providers/internal
-            # The compiler keeps each of these to its own provider.
-            - sluice/providers/eks/internal
+          allow: [sluice/schema, sluice/providers$, sluice/providers/internal]
           deny:
             - {pkg: sluice/, desc: "a provider imports schema, providers and providers/internal"}
         sandbox:
