@@ -28,6 +28,8 @@ type poll struct {
 	// course is what the last look was told.
 	course  providers.Course
 	lastErr string
+	// beforeBatch is the step as it was when the last look picked a batch, until that has been pushed.
+	beforeBatch schema.RunningStep
 }
 
 // sameOperation compares two as status would hold them.
@@ -47,7 +49,10 @@ func (l *loop) followSteps(ctx context.Context) {
 			}
 			polls[running.Claim] = watch
 			committed, _ := rollout.Running(l.origin.ledger.Clusters[cluster.Name], running.Claim)
-			if !watch.underWay && sameOperation(committed.Operation, running.Operation) && l.lookDue(running, watch) {
+			if watch.underWay || !sameOperation(committed.Operation, running.Operation) {
+				continue
+			}
+			if watch.beforeBatch = (schema.RunningStep{}); l.lookDue(running, watch) {
 				l.follow(ctx, cluster, running, watch)
 			}
 		}
@@ -93,8 +98,11 @@ func (l *loop) follow(ctx context.Context, cluster *source.Cluster, running sche
 		takeProgress := l.conclude(ctx, cluster, running, progress, err)
 		return func() {
 			watch.underWay, watch.at = false, l.nextLook(running, progress, err)
+			if err == nil && isRoll(running.Operation) && progress.Operation.Batch > running.Operation.Batch {
+				watch.beforeBatch = running
+			}
 			takeProgress()
-			name, current, ok := l.find(cluster.Name, running.Claim)
+			name, current, ok := find(l.records, cluster.Name, running.Claim)
 			switch {
 			case err == nil || !ok || ctx.Err() != nil:
 			case errors.Is(err, providers.ErrNotStarted):

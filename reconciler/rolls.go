@@ -12,7 +12,7 @@ func isRoll(operation *schema.Operation) bool { return operation != nil && opera
 // begunBatch is a batch that a provider has picked, and that no commit has yet.
 type begunBatch struct {
 	cluster string
-	// committed is its step as the ledger has it.
+	// committed is its step as the ledger has it, or had it until its file was lost.
 	committed schema.RunningStep
 }
 
@@ -20,8 +20,14 @@ func (l *loop) begunBatches() []begunBatch {
 	var begun []begunBatch
 	for name, record := range l.records {
 		for _, running := range record.Running {
-			committed, _ := rollout.Running(l.origin.ledger.Clusters[name], running.Claim)
-			if isRoll(committed.Operation) && running.Operation != nil && running.Operation.Batch > committed.Operation.Batch {
+			if !isRoll(running.Operation) {
+				continue
+			}
+			_, committed, filed := find(l.origin.ledger.Clusters, name, running.Claim)
+			if watch := l.polls[running.Claim]; !filed && watch != nil {
+				committed = watch.beforeBatch
+			}
+			if isRoll(committed.Operation) && running.Operation.Batch > committed.Operation.Batch {
 				begun = append(begun, begunBatch{name, committed})
 			}
 		}

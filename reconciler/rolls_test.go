@@ -21,6 +21,8 @@ type roller struct {
 	touched []time.Time
 	// picking, if set, is called as a batch is picked.
 	picking func(batch int)
+	// readTime is how long a reading takes.
+	readTime time.Duration
 }
 
 func (r *roller) install(o *RunOptions) { o.Providers["eks"] = r }
@@ -35,6 +37,7 @@ func (*roller) Scope(providers.Target) string                              { ret
 func (*roller) Fields(providers.Target, schema.Observed) []providers.Field { return nil }
 
 func (r *roller) Observe(context.Context, []providers.Target) []providers.Observation {
+	time.Sleep(r.readTime)
 	pool := schema.ObservedPool{Version: "1.31"}
 	if len(r.done()) == 3 {
 		pool.Version = "1.32"
@@ -124,6 +127,9 @@ func TestABatchBeginsOnlyIfNothingHasStoppedItByItsPush(t *testing.T) {
 		"revert":  func(w *world) { w.push("a.yaml", rolled("")) },
 		"removal": func(w *world) { w.push("a.yaml", "", "settings.yaml", refreshEvery(60)) },
 		"mistake": func(w *world) { w.push("a.yaml", rolled("verison: x")) },
+		"suspend and rename": func(w *world) {
+			w.push("a.yaml", cluster("b", "", `nodePools: {web: {}}, version: "1.32", suspend: true, eks: {region: eu-west-1, name: a}`))
+		},
 		"window": func(w *world) {
 			w.push("policy.yaml", policy(`window: {days: [sun], startTime: "01:00", endTime: "02:00"}`))
 		},
@@ -154,4 +160,24 @@ func TestABatchBeginsOnlyIfNothingHasStoppedItByItsPush(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestABatchThatIsPickedWhileStatusIsLostStillHeedsTheSource(t *testing.T) {
+	inWorld(t, func(w *world) {
+		r, wake := newRoller(w), make(chan struct{})
+		r.readTime = time.Second
+		r.picking = func(batch int) {
+			if batch == 2 {
+				w.git.locked(func() { delete(w.git.tips, defaultStatusBranch) })
+				w.push("a.yaml", rolled(`version: "1.32", suspend: true`))
+				wake <- struct{}{}
+				time.Sleep(r.readTime / 2) // The loop has pulled, and writes status again only once it has read the cluster.
+			}
+		}
+		w.daemon(r.install, func(o *RunOptions) { o.Wake = wake })
+		w.wait(10 * time.Minute)
+		if len(r.done()) != 1 {
+			w.Errorf("%d nodes were replaced, want 1", len(r.done()))
+		}
+	})
 }

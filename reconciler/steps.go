@@ -116,7 +116,7 @@ func refused(err error) bool {
 }
 
 func (l *loop) takeRefusal(c claimed, err error) {
-	switch name, _, ok := l.find(c.cluster.Name, c.running.Claim); {
+	switch name, _, ok := find(l.records, c.cluster.Name, c.running.Claim); {
 	case err == nil || !ok:
 	case refused(err):
 		l.records[name] = rollout.Refuse(l.records[name], c.running.Claim, err, l.now())
@@ -151,7 +151,7 @@ func (l *loop) conclude(ctx context.Context, cluster *source.Cluster, running sc
 		}
 	}
 	return func() {
-		name, current, ok := l.find(cluster.Name, running.Claim)
+		name, current, ok := find(l.records, cluster.Name, running.Claim)
 		if !ok || ((running.Operation != nil || isRoll(current.Operation)) && !sameOperation(current.Operation, running.Operation)) {
 			return // Another process has recorded more than this answer knows.
 		}
@@ -164,11 +164,11 @@ func (l *loop) conclude(ctx context.Context, cluster *source.Cluster, running sc
 }
 
 // find looks a claim up, under another name if its cluster has been renamed meanwhile.
-func (l *loop) find(name, claim string) (string, schema.RunningStep, bool) {
-	if running, ok := rollout.Running(l.records[name], claim); ok {
+func find(records map[string]*schema.ClusterStatus, name, claim string) (string, schema.RunningStep, bool) {
+	if running, ok := rollout.Running(records[name], claim); ok {
 		return name, running, true
 	}
-	for name, record := range l.records {
+	for name, record := range records {
 		if running, ok := rollout.Running(record, claim); ok {
 			return name, running, true
 		}
