@@ -55,9 +55,10 @@ soak:
 # Fuzzes each parser in turn. Go keeps a find under the package's testdata/fuzz, where make test runs it.
 FUZZTIME ?= 30s
 fuzz:
-	@grep -r --include='*_fuzz_test.go' -o '^func Fuzz[A-Za-z0-9]*' . | while IFS=': ' read -r file _ target; do \
-		echo "$$target"; $(GO) test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) "$$(dirname "$$file")" || exit; \
-	done
+	@finds=; for entry in $$(grep -r --include='*_fuzz_test.go' -o '^func Fuzz[A-Za-z0-9]*' . | sed 's/:func /:/'); do \
+		target=$${entry#*:}; echo "$$target"; \
+		$(GO) test -vet=off -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) "$$(dirname "$${entry%:*}")" || finds="$$finds $$target"; \
+	done; [ -z "$$finds" ] || { echo "failed:$$finds"; exit 1; }
 
 # Runs against real servers, which the tests install and start on loopback.
 # The tests mostly wait, so more of them run at once than a small machine has cores.
