@@ -15,11 +15,12 @@ func asWritten(data []byte) ([]byte, bool) {
 		data = data[:at+1]
 	}
 	r := reader{rest: string(data), out: make([]byte, 0, len(data))}
-	if r.value(0); r.rest != "" || !json.Valid(r.out) {
+	var compact bytes.Buffer // The writer takes no white space, and someone may have typed "{ }".
+	if r.value(0); r.rest != "" || json.Compact(&compact, r.out) != nil {
 		return nil, false
 	}
 	// The reader only guesses. It was right if the writer gives the file back.
-	w := writer{rest: r.out, out: make([]byte, 0, len(data))}
+	w := writer{rest: compact.Bytes(), out: make([]byte, 0, len(data))}
 	w.value(0)
 	return r.out, w.err == nil && bytes.Equal(w.out, data)
 }

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"encoding/json"
 	"reflect"
 	"strings"
 	"testing"
@@ -31,6 +32,23 @@ g: one → two
 	}
 	if written, ok := asWritten(seal(got)); !ok {
 		t.Errorf("the reader left it to the library, after %s", written)
+	}
+}
+
+func TestAFileThatSomeoneHasLaidOutOtherwiseIsStillRead(t *testing.T) {
+	for text, want := range map[string]string{
+		"a: { }\n":         `{"a":{}}`,
+		"a: {\t}\n":        `{"a":{}}`,
+		"a: [ ]\n":         `{"a":[]}`,
+		"a: [ \"b,]\" ]\n": `{"a":["b,]"]}`,
+		"a: [ [], {} ]\n":  `{"a":[[],{}]}`,
+		"a: [{}, {} ]\n":   `{"a":[{},{}]}`,
+		"a: {}\r\n":        `{"a":{}}`,
+	} {
+		var got json.RawMessage
+		if err := decode([]byte(text), &got); err != nil || string(got) != want {
+			t.Errorf("%q was read as %s, with %v", text, got, err)
+		}
 	}
 }
 
