@@ -178,6 +178,7 @@ func (p *pass) roll(ctx context.Context) error {
 	}
 	p.record.Phase, p.record.Finished, p.record.Nodes = between, p.record.Nodes, nil
 	p.record.Done += len(p.record.Finished)
+	p.waits = nil // Those of the nodes that a revert has left.
 	p.pause()
 	return p.next(ctx)
 }

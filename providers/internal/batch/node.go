@@ -86,14 +86,12 @@ func (p *pass) admit(ctx context.Context, node *corev1.Node) (through bool, err 
 	switch {
 	case !p.Replaces && !p.Remains(node):
 		next = returning
-	case p.task.Course == providers.Unwind && p.stopsShort():
-		return true, nil
-	case p.task.Course == providers.Hold && p.stopsShort():
+	case p.task.Course != providers.Proceed && p.stopsShort():
 		for _, wait := range p.stalls() {
 			p.wait(wait) // Kept as it is: it is how the next pass knows, and Git may be out of reach.
 		}
 		p.lookIn(atLeisure)
-		return false, nil
+		return p.task.Course == providers.Unwind, nil
 	case p.Prepare != nil:
 		if done, err := p.call(ctx, p.Prepare, node); err != nil || !done {
 			return false, err

@@ -291,6 +291,27 @@ func TestARevertAfterAHoldDisturbsNoNode(t *testing.T) {
 	})
 }
 
+func TestARevertIsQuietWhileOneNodeDrainsAndAnotherHasStalled(t *testing.T) {
+	onNodes(t, "a b c", func(t *testing.T, r *rig) {
+		r.Add(kubetest.Budget("on-a"))
+		r.roll.Pacing.BatchSize, r.roll.DeleteAfter = "2", 10*time.Minute
+		r.roll.Grow = func(context.Context, Batch) (Result, error) { return Result{Done: true}, nil }
+		r.roll.Prepare = func(_ context.Context, _ Batch, node *corev1.Node) (Result, error) {
+			return Result{Done: node.Name == "a", WaitingFor: []schema.Wait{{Reason: WaitNewNodes}}}, nil
+		}
+		r.runFor(time.Minute)
+		r.task.Course, r.commits = providers.Unwind, 0
+		if r.runFor(10 * time.Second); r.commits > 0 {
+			t.Fatalf("%d commits, with nothing new", r.commits)
+		}
+		r.until(func() bool { return len(r.last.Operation.Roll.Nodes) == 0 })
+		r.want("waits once the batch is over", r.waits())
+		r.ends()
+		r.want("acted on", r.acted, "a")
+		r.want("cordoned", r.cordoned())
+	})
+}
+
 func TestPodsAreDeletedOnlyOnceTheirOwnDrainHasLasted(t *testing.T) {
 	onNodes(t, "a", func(_ *testing.T, r *rig) {
 		r.roll.DeleteAfter = 10 * time.Minute
