@@ -16,7 +16,7 @@ const (
 	shortestSecret = 16
 )
 
-var urlPassword = regexp.MustCompile(`(:(?:\\?/){2}[^\s/:@"]*:)[^\s/@"]+@`)
+var urlPassword = regexp.MustCompile(`(:(?:\\?/){2}[^\s/:@"]*:)([^\s/@"]+)@`)
 
 // WithoutEcho takes a request's secrets out of the error that answers it, whose words go into
 // logs and Git. AWS quotes the session token when it refuses a signature, and a proxy may quote anything.
@@ -44,7 +44,14 @@ func (w withoutEcho) RoundTrip(request *http.Request) (*http.Response, error) {
 		return reply, err
 	}
 	start, _ := io.ReadAll(io.LimitReader(reply.Body, longestRefusal)) // The SDK meets the same error when it reads on.
-	text := urlPassword.ReplaceAllString(hiding(request.Header, string(form)).Replace(string(start)), "$1***@")
+	mask := func(string) string { return "***" }
+	if strings.Contains(reply.Header.Get("Content-Type"), "protobuf") { // Its fields say how long they are.
+		mask = func(secret string) string { return strings.Repeat("*", len(secret)) }
+	}
+	text := urlPassword.ReplaceAllStringFunc(hiding(request.Header, string(form), mask).Replace(string(start)), func(found string) string {
+		parts := urlPassword.FindStringSubmatch(found)
+		return parts[1] + mask(parts[2]) + "@"
+	})
 	reply.Header.Del("Content-Length")
 	reply.ContentLength, reply.Body = -1, struct {
 		io.Reader
@@ -54,7 +61,7 @@ func (w withoutEcho) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 // hiding knows each secret as it was sent, and as a URL or JSON may spell it.
-func hiding(header http.Header, form string) *strings.Replacer {
+func hiding(header http.Header, form string, mask func(string) string) *strings.Replacer {
 	secrets := []string{strings.TrimPrefix(header.Get("Authorization"), "Bearer "), header.Get("X-Amz-Security-Token")}
 	fields, _ := url.ParseQuery(form) // The SDK wrote it.
 	for name := range fields {
@@ -64,8 +71,11 @@ func hiding(header http.Header, form string) *strings.Replacer {
 	}
 	var pairs []string
 	for _, secret := range secrets {
-		if len(secret) >= shortestSecret {
-			pairs = append(pairs, secret, "***", url.QueryEscape(secret), "***", strings.ReplaceAll(secret, "/", `\/`), "***")
+		if len(secret) < shortestSecret {
+			continue
+		}
+		for _, spelt := range []string{secret, url.QueryEscape(secret), strings.ReplaceAll(secret, "/", `\/`)} {
+			pairs = append(pairs, spelt, mask(spelt))
 		}
 	}
 	return strings.NewReplacer(pairs...)
