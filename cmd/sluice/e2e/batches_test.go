@@ -117,8 +117,11 @@ func rollInBatches(t *testing.T, pool string, seed sandbox.EKSCluster) {
 	checkBatchPauses(t, cloud.Writes())
 	bed.Eventually(t, "only new nodes, with nothing of the roll left on them", func() error {
 		nodes, err := k.Client.CoreV1().Nodes().List(t.Context(), metav1.ListOptions{})
-		if err != nil || len(nodes.Items) != pacedNodes {
-			return fmt.Errorf("%d nodes: %w", len(nodes.Items), err)
+		if err != nil {
+			return err
+		}
+		if len(nodes.Items) != pacedNodes {
+			return fmt.Errorf("there are %d nodes, want %d", len(nodes.Items), pacedNodes)
 		}
 		for _, node := range nodes.Items {
 			if !strings.HasPrefix(node.Status.NodeInfo.KubeletVersion, "v1.34.") || node.Spec.Unschedulable || strings.Contains(fmt.Sprint(node.Annotations), "scale-down") {

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -59,26 +58,6 @@ func (f *sandboxFleet) awaitOnEachCloud(state schema.State, stages ...string) {
 	}
 }
 
-func (f *sandboxFleet) appliedTo(cluster string) []sandbox.Write {
-	return slices.DeleteFunc(f.applied(), func(w sandbox.Write) bool { return w.Cluster != cluster })
-}
-
-// expectClimb judges a cluster by its cloud's own log, and returns when it was at work.
-func (f *sandboxFleet) expectClimb(cluster string, want ...string) clusterTurn {
-	f.t.Helper()
-	var got []string
-	writes := f.appliedTo(cluster)
-	for _, write := range writes {
-		// Each cloud has its own name for it, and Azure two.
-		to := cmp.Or(write.Change("Version"), write.Change("version"), write.Change("kubernetesVersion"), write.Change("orchestratorVersion")).To
-		got = append(got, fmt.Sprint(cmp.Or(write.Group, "plane"), " ", schema.Version(to).Minor(), " ", write.Outcome))
-	}
-	if !slices.Equal(got, want) {
-		f.t.Fatalf("%s got the writes\n%q, want\n%q", cluster, got, want)
-	}
-	return clusterTurn{writes[0].Start, writes[len(writes)-1].End}
-}
-
 func mixedPolicy(version, waves string) bed.Files {
 	return bed.Files{"policy.yaml": fmt.Sprintf("apiVersion: sluice.dev/v1\nkind: UpgradePolicy\nmetadata: {name: fleet}\nspec: {version: %q, waves: [%s]}\n", version, waves)}
 }
@@ -104,13 +83,7 @@ func TestOnePolicyTakesThreeCloudsUpTwoMinors(t *testing.T) {
 	for _, cloud := range threeClouds {
 		canaries, rest = append(canaries, f.expectClimb("dev-"+cloud, climb...)), append(rest, f.expectClimb("prod-"+cloud, climb...))
 	}
-	for _, canary := range canaries {
-		for _, other := range rest {
-			if soaked := other.start.Sub(canary.end); soaked < canarySoak {
-				t.Errorf("the second wave began %s after a canary ended, want %s", soaked, canarySoak)
-			}
-		}
-	}
+	expectSoakBetween(t, canaries, rest)
 	if most := mostTurnsAtOnce(rest); most != 2 {
 		t.Errorf("the second wave upgraded %d clusters at once, want 2", most)
 	}

@@ -164,8 +164,7 @@ func TestLeaderStandsByWithoutItsLeaseAndReturnsWithIt(t *testing.T) {
 	leader.Stop()
 }
 
-const (
-	regionalCluster = `
+const regionalCluster = `
 apiVersion: sluice.dev/v1
 kind: Cluster
 metadata:
@@ -175,21 +174,13 @@ spec:
   eks: {region: eu-west-1}
   nodePools: {web: {}}
 `
-	twoAtOncePolicy = `
-apiVersion: sluice.dev/v1
-kind: UpgradePolicy
-metadata: {name: fleet}
-spec:
-  version: %q
-  waves: [{name: all, selector: {}, maxClusters: 2}]
-`
-)
 
 func TestThreeShardsKeepOneFleetWideBudget(t *testing.T) {
 	t.Parallel()
+	const twoAtOnce = "{name: all, selector: {}, maxClusters: 2}"
 	f := newSandboxFleet(t)
 	// In the order of their names, every three clusters are in three shards.
-	shardOf, files := map[string]string{}, bed.Files{"policy.yaml": fmt.Sprintf(twoAtOncePolicy, "1.32")}
+	shardOf, files := map[string]string{}, mixedPolicy("1.32", twoAtOnce)
 	for i := range 9 {
 		name := fmt.Sprint("shop-", i)
 		f.must(f.cloud.EKS().AddCluster(sandbox.EKSCluster{Name: name, Version: "1.32", Groups: []sandbox.EKSGroup{{Name: "web"}}}))
@@ -205,7 +196,7 @@ func TestThreeShardsKeepOneFleetWideBudget(t *testing.T) {
 	for name := range shardOf {
 		f.repo.AwaitState(name, schema.InSync)
 	}
-	f.repo.Push("Upgrade to 1.33", bed.Files{"policy.yaml": fmt.Sprintf(twoAtOncePolicy, "1.33")})
+	f.repo.Push("Upgrade to 1.33", mixedPolicy("1.33", twoAtOnce))
 	bed.EventuallyWithin(t, bed.Patience+time.Minute, "every pool to be upgraded", func() error {
 		for _, cluster := range f.cloud.EKS().Clusters() {
 			if web := cluster.Groups["web"]; web.Busy || web.Version != "1.33" {
@@ -218,7 +209,7 @@ func TestThreeShardsKeepOneFleetWideBudget(t *testing.T) {
 	var turns []clusterTurn
 	for name, owner := range shardOf {
 		f.repo.AwaitState(name, schema.InSync)
-		writes := slices.DeleteFunc(f.applied(), func(w sandbox.Write) bool { return w.Cluster != name })
+		writes := f.appliedTo(name)
 		if len(writes) != 2 {
 			t.Fatalf("%s got the writes %+v, want one for the control plane and one for the pool", name, writes)
 		}

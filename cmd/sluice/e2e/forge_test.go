@@ -114,6 +114,18 @@ func (r *review) plan(code int, pull int64) *gitea.Comment {
 	return comments[0]
 }
 
+// merge tries until Gitea has finished checking the pull request.
+func (r *review) merge(pull *gitea.PullRequest, style gitea.MergeStyle) {
+	r.t.Helper()
+	bed.Eventually(r.t, "Gitea to merge", func() error {
+		merged, reply, err := r.forge.Owner.Client.MergePullRequest("owner", "fleet", pull.Index, gitea.MergePullRequestOption{Style: style})
+		if err == nil && !merged {
+			err = fmt.Errorf("it answers %s", reply.Status)
+		}
+		return err
+	})
+}
+
 func (r *review) awaitGreen(commit string) []*gitea.Status {
 	r.t.Helper()
 	client := r.forge.Owner.Client
@@ -155,13 +167,7 @@ func TestAnUpgradeIsReviewedMergedAndRolledOutOnGitea(t *testing.T) {
 		}
 	}
 
-	bed.Eventually(t, "Gitea to merge", func() error {
-		merged, reply, err := owner.MergePullRequest("owner", "fleet", pull.Index, gitea.MergePullRequestOption{Style: gitea.MergeStyleMerge})
-		if err == nil && !merged {
-			err = fmt.Errorf("it answers %s", reply.Status)
-		}
-		return err
-	})
+	r.merge(pull, gitea.MergeStyleMerge)
 	r.repo.Git("fetch", "--quiet", "origin")
 	statuses := r.awaitGreen(r.repo.Git("rev-parse", "origin/main"))
 	// Green must mean done, so nothing is awaited from here on.

@@ -5,7 +5,6 @@ package e2e
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/eks"
@@ -15,15 +14,6 @@ import (
 
 	"sluice/cmd/sluice/e2e/bed"
 )
-
-func expectWords(t *testing.T, text string, words ...string) {
-	t.Helper()
-	for _, word := range words {
-		if !strings.Contains(text, word) {
-			t.Errorf("there is no %q in:\n%s", word, text)
-		}
-	}
-}
 
 func importedManifest(t *testing.T, dir, name string) string {
 	t.Helper()

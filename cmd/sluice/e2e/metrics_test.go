@@ -62,7 +62,7 @@ func TestPrometheusSeesStepsThrottlingAndOutages(t *testing.T) {
 	_, err = f.cloud.Inject(sandbox.Fault{Kind: sandbox.SlowUpdate, Cluster: "staging-pay-eu", Duration: 1000 * bed.Patience})
 	f.must(err)
 	f.repo.Push("Try again", bed.Files{"staging-pay-eu.yaml": strings.Replace(
-		fmt.Sprintf(pageCluster, "staging-pay-eu", "staging", "eks: {region: eu-west-1}"), "labels:", "annotations: {sluice.dev/retry: again}, labels:", 1)})
+		fmt.Sprintf(mixedCluster, "staging-pay-eu", "staging", "eks: {region: eu-west-1}"), "labels:", "annotations: {sluice.dev/retry: again}\n  labels:", 1)})
 	f.repo.AwaitState("staging-pay-eu", schema.Updating)
 	prometheus.Await(t, `sluice_running_step_age_seconds{cloud="eks"}`)
 	exposed, err := bed.Get("http://" + address + "/metrics")

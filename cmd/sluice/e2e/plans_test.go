@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -102,14 +101,7 @@ type planBed struct {
 
 func newPlanBed(t *testing.T, play func(b *planBed, pod *corev1.Pod) bed.PodEnd) *planBed {
 	b := &planBed{Kubernetes: bed.StartKubernetes(t, bed.KubernetesOptions{}), repo: bed.NewRepo(t)}
-	// Sluice gets only the access that the example grants.
-	access, err := os.ReadFile("../../../examples/permissions/kubernetes-full.yaml")
-	if err != nil {
-		t.Fatal(err)
-	}
-	b.Apply(string(access))
-	b.sluice = bed.NewSluice(t, b.repo)
-	b.sluice.Env = append(b.sluice.Env, "KUBECONFIG="+b.KubeconfigFor(b.Kubectl("create", "token", "sluice", "--namespace", metav1.NamespaceSystem)))
+	b.sluice = sluiceAs(t, b.Kubernetes, "kubernetes-full.yaml", "sluice", b.repo)
 	b.Kubectl("create", "serviceaccount", "upgrader", "--namespace", schema.DefaultPlanNamespace)
 	b.OnJobPod(func(pod *corev1.Pod) bed.PodEnd {
 		b.mu.Lock()

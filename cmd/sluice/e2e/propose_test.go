@@ -67,13 +67,7 @@ func TestWhatTheCloudHasIsProposedOnceOnGitea(t *testing.T) {
 	r.sluice.Run(0, append(run, "--once")...)
 
 	replicas := []*bed.Process{r.sluice.Start(run...), r.sluice.Start(run...)}
-	bed.Eventually(t, "Gitea to merge", func() error {
-		merged, reply, err := owner.MergePullRequest("owner", "fleet", version.Index, gitea.MergePullRequestOption{Style: gitea.MergeStyleSquash})
-		if err == nil && !merged {
-			err = fmt.Errorf("it answers %s", reply.Status)
-		}
-		return err
-	})
+	r.merge(version, gitea.MergeStyleSquash)
 	pool := r.awaitPull(2, "Adopt pool gpu of shop")
 	for _, replica := range replicas {
 		replica.Stop()

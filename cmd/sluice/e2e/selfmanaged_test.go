@@ -148,13 +148,16 @@ func (c *k3sCluster) expectPods(count int, want ...string) {
 	c.ran = nil
 }
 
-// sluiceAs has only the rights of one of the examples.
-func (c *k3sCluster) sluiceAs(example, account string, repo *bed.Repo) *bed.Sluice {
-	path, err := filepath.Abs("../../../examples/permissions/" + example)
-	c.note(err)
-	c.Kubectl("apply", "--filename", path)
-	sluice := bed.NewSluice(c.t, repo)
-	sluice.Env = append(sluice.Env, "KUBECONFIG="+c.KubeconfigFor(c.Kubectl("create", "token", account, "--namespace", "kube-system")))
+// sluiceAs has only the rights of an account in one of the examples.
+func sluiceAs(t *testing.T, k *bed.Kubernetes, example, account string, repo *bed.Repo) *bed.Sluice {
+	t.Helper()
+	access, err := os.ReadFile("../../../examples/permissions/" + example)
+	if err != nil {
+		t.Fatal(err)
+	}
+	k.Apply(string(access))
+	sluice := bed.NewSluice(t, repo)
+	sluice.Env = append(sluice.Env, "KUBECONFIG="+k.KubeconfigFor(k.Kubectl("create", "token", account, "--namespace", metav1.NamespaceSystem)))
 	return sluice
 }
 
@@ -165,10 +168,10 @@ func TestK3sIsUpgradedWithNoPlan(t *testing.T) {
 	}))
 	defer channels.Close()
 	repo.Push("Upgrade edge", k3sManifest("1.34", "{}"))
-	reader := c.sluiceAs("kubernetes-read-only.yaml", "sluice-read-only", repo)
+	reader := sluiceAs(t, c.Kubernetes, "kubernetes-read-only.yaml", "sluice-read-only", repo)
 	reader.Run(2, "drift", repo.Dir)
 
-	sluice := c.sluiceAs("kubernetes-full.yaml", "sluice", repo)
+	sluice := sluiceAs(t, c.Kubernetes, "kubernetes-full.yaml", "sluice", repo)
 	sluice.Env = append(sluice.Env, "SLUICE_K3S_CHANNELS="+channels.URL)
 	daemon := sluice.Start("run", "--repo", repo.URL, "--poll", "0.2")
 	repo.AwaitState("edge", schema.Updating)
@@ -191,7 +194,7 @@ func TestK3sArgumentsRollAndRollBack(t *testing.T) {
 		repo.Push("Set arguments", k3sManifest("1.32", `{kubeAPI: {extraArgsArray: {api-audiences: [b, a]}}, kubelet: {extraArgs: {x: "`+value+`"}}}`))
 	}
 	push("$(HOME); `true`")
-	sluice := c.sluiceAs("kubernetes-full.yaml", "sluice", repo)
+	sluice := sluiceAs(t, c.Kubernetes, "kubernetes-full.yaml", "sluice", repo)
 	sluice.Env = append(sluice.Env, "SLUICE_ARGS_IMAGE=mirror.invalid/busybox:1")
 	daemon := sluice.Start("run", "--repo", repo.URL, "--poll", "0.2")
 	repo.AwaitState("edge", schema.InSync)

@@ -29,14 +29,6 @@ func picture(b *bed.Browser, name string) {
 }
 
 const (
-	pageCluster = `
-apiVersion: sluice.dev/v1
-kind: Cluster
-metadata: {name: %s, labels: {stage: %s}}
-spec:
-  %s
-  nodePools: {web: {}}
-`
 	pagePolicy = `
 apiVersion: sluice.dev/v1
 kind: UpgradePolicy
@@ -70,7 +62,7 @@ func newThreeCloudFleet(t *testing.T) *sandboxFleet {
 				"-us": fmt.Sprintf("aks: {subscription: %q, resourceGroup: %q}", sandbox.AzureSubscription, sandbox.AzureResourceGroup),
 				"-ap": fmt.Sprintf("gke: {project: %q, location: %q}", sandbox.GKEProject, sandbox.GKELocation),
 			} {
-				files[prefix+suffix+".yaml"] = fmt.Sprintf(pageCluster, prefix+suffix, stage, cloud)
+				files[prefix+suffix+".yaml"] = fmt.Sprintf(mixedCluster, prefix+suffix, stage, cloud)
 			}
 		}
 	}
