@@ -12,6 +12,7 @@ type change struct {
 	// value is written at the field's path, as YAML.
 	value string
 	// shows is in the simulator's own snapshot afterwards and not before; gone is the reverse.
+	// A fixed field that no snapshot has sets neither, and only the provider's reading checks it.
 	shows, gone string
 	// name stands for the * in the path. Default: web.
 	name string
