@@ -38,7 +38,7 @@ func TestATagThatIsNamedAsASecretIsCommittedOnlyAsAHash(t *testing.T) {
 			Name: "a", Version: "1.31", Tags: map[string]string{"DB_Password": planted, "token-service": "off", "team": "web"},
 			Groups: []sandbox.EKSGroup{{Name: "web", Labels: map[string]string{"vendor.example/api-key": planted}}},
 		}))
-		w.push("a.yaml", cluster("a", "", `tags: {token-service: "on"}, nodePools: {web: {labels: {tier: web}}}`))
+		w.push("a.yaml", cluster("a", "", `tags: {token-service: "on"}, nodePools: {web: {labels: {tier: DB_Password}}}`))
 		w.daemon()
 		w.untilState(schema.InSync, "a")
 		w.expectQuiet(func() { w.wait(5 * time.Minute) })

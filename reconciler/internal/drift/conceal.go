@@ -27,7 +27,7 @@ func Conceal(observed schema.Observed, spec schema.ClusterSpec, owned map[string
 	conceal := func(values map[string]string) map[string]string {
 		concealed := values
 		for key, value := range values {
-			if SecretKey(key) && !strings.Contains(string(schema.ValueOf(spec)+schema.ValueOf(owned)), string(schema.ValueOf(key))) {
+			if SecretKey(key) && !slices.Contains(keysOf(spec, owned), key) {
 				concealed = maps.Clone(concealed)
 				concealed[key] = schema.ShortHash(value)
 			}
@@ -43,4 +43,21 @@ func Conceal(observed schema.Observed, spec schema.ClusterSpec, owned map[string
 		observed.NodePools[name] = pool
 	}
 	return observed
+}
+
+func keysOf(spec schema.ClusterSpec, owned map[string][]string) []string {
+	keys := slices.Concat(slices.Collect(maps.Values(owned))...)
+	add := func(values map[string]string) { keys = slices.AppendSeq(keys, maps.Keys(values)) }
+	add(spec.Tags)
+	for _, pool := range spec.NodePools {
+		add(pool.Tags)
+		add(pool.Labels)
+		if pool.Match != nil {
+			add(pool.Match.Labels)
+		}
+		if pool.EKS != nil {
+			add(pool.EKS.ResourceTags)
+		}
+	}
+	return keys
 }
