@@ -58,11 +58,9 @@ func loseTheStatusBranch(w *world) {
 }
 
 func TestRule5LosingTheStatusBranchRepeatsNothing(t *testing.T) {
-	disturbed(t, clouds, loseTheStatusBranch)
+	disturbed(t, platforms, loseTheStatusBranch)
 }
 
-// Writes are not counted here: the Job that was running is made a second time, and only
-// its pod's anti-affinity keeps the two from running together.
 func TestRule5LosingTheStatusBranchLeavesNoNodeCordoned(t *testing.T) {
 	on(t, []platform{onSelfManaged}, func(w *world) {
 		w.seed(w, "two", "1.32")

@@ -47,7 +47,7 @@ type argumentRoll struct {
 }
 
 func (p *provider) advanceArguments(ctx context.Context, client kubernetes.Interface, task providers.Task) (providers.Progress, error) {
-	r := argumentRoll{client: client, task: task}
+	r := argumentRoll{client: client, task: batch.Resumed(task)}
 	if json.Unmarshal([]byte(batch.Notes(task.Operation)[argumentsNote]), &r.cluster) != nil || r.cluster == nil {
 		return providers.Progress{Operation: task.Operation, Done: true, Failure: &providers.Error{
 			Reason:  "DamagedStatus",
@@ -59,7 +59,7 @@ func (p *provider) advanceArguments(ctx context.Context, client kubernetes.Inter
 		Selects: func(*corev1.Node) bool { return true },
 		Remains: r.remains, First: kube.ControlPlane, Before: r.before, Back: r.back, Finish: r.finish,
 		Upgrade: func(node *corev1.Node, container *schema.PlanContainer) {
-			*container = p.options.program(node, r.cluster, task.Token)
+			*container = p.options.program(node, r.cluster, r.task.Token)
 		},
 	})
 	if err == nil && progress.Failure != nil {

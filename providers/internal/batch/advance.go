@@ -60,7 +60,7 @@ func newPass(r Roll, task providers.Task, now time.Time) *pass {
 	r.Pacing = InPlaceDefaults(r.Pacing)
 	r.Timeout = cmp.Or(r.Timeout, DefaultTimeout)
 	r.Cordon = r.Cordon || r.Drain != nil
-	p := &pass{Roll: r, task: task, now: now, number: task.Operation.Batch}
+	p := &pass{Roll: r, task: Resumed(task), now: now, number: task.Operation.Batch}
 	if task.Operation.Roll != nil {
 		p.record = *task.Operation.Roll
 	}

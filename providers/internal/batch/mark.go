@@ -38,6 +38,9 @@ type mark struct {
 	Attempt string    `json:"attempt"`
 	Stage   stage     `json:"stage"`
 	Since   time.Time `json:"since"`
+	// Step is the step's key, and Batch its batch: what another roll needs to take the node over.
+	Step  string `json:"step,omitempty"`
+	Batch int    `json:"batch,omitempty"`
 	// Broken says that an upgrade was begun on the node and failed.
 	Broken bool `json:"broken,omitempty"`
 	// Spell identifies the node's present spell of being Ready, first seen at SpellSeen.
@@ -92,7 +95,7 @@ func (m mark) put(node *corev1.Node) {
 // enter moves the node to a stage, and cordons it in the same patch if the stage needs that.
 func (p *pass) enter(ctx context.Context, node *corev1.Node, next stage) (*corev1.Node, error) {
 	m := p.markOf(node)
-	m.Stage, m.Since = next, p.now.UTC()
+	m.Stage, m.Since, m.Step, m.Batch = next, p.now.UTC(), p.task.Step.Key(), p.number
 	return kube.Edit(ctx, p.Client, node, func(node *corev1.Node) {
 		m.put(node)
 		if p.Cordon && m.disturbed() {

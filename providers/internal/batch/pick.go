@@ -74,6 +74,9 @@ func (p *pass) begin(ctx context.Context, listed []corev1.Node, selected, due []
 	if p.number == 0 {
 		p.record.Selected = len(selected)
 	}
+	if p.takeOver(selected) {
+		return nil
+	}
 	down := map[string]bool{}
 	for _, node := range selected {
 		if p.down(node) {

@@ -34,7 +34,7 @@ func Advance(ctx context.Context, client kubernetes.Interface, task providers.Ta
 			Message: "the status branch has lost its copy of the Plan that was running: give the annotation sluice.dev/retry a new value to start again",
 		}}, nil
 	}
-	r := run{work: w, client: client, task: task, hooks: hooks, now: time.Now()}
+	r := run{work: w, client: client, task: batch.Resumed(task), hooks: hooks, now: time.Now()}
 	roll, err := r.roll()
 	if err != nil {
 		return providers.Progress{Operation: task.Operation, Done: true, Failure: &providers.Error{Reason: "InvalidPlan", Message: err.Error()}}, nil

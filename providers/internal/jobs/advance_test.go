@@ -63,6 +63,32 @@ func TestANodeIsPreparedThenDrainedThenUpgraded(t *testing.T) {
 	})
 }
 
+func TestALostRollIsTakenOverAndNoNodeGetsASecondJob(t *testing.T) {
+	for moment, outcome := range map[string]string{"while the Job runs": "", "before the node is back": "Complete"} {
+		t.Run(moment, func(t *testing.T) {
+			onNodes(t, "a b c", func(t *testing.T, r *rig) {
+				plan := planOf(t, "os", patchOS+"cordon: true\npostCompleteDelay: 5m")
+				r.outcome = func(job *batchv1.Job) string {
+					if nodeOf(job) == "b" {
+						return outcome
+					}
+					return "Complete"
+				}
+				r.start("first", plan)
+				r.until(func() bool { return len(r.jobs()) == 2 })
+				r.runFor(time.Minute)
+
+				r.outcome = func(*batchv1.Job) string { return "Complete" }
+				r.start("second", plan)
+				r.ends()
+				r.wantMade("upgrade a", "upgrade b", "upgrade c")
+				wantWords(t, string(schema.ValueOf(r.Node("b"))), "!unschedulable", "!annotations")
+				wantWords(t, string(schema.ValueOf(r.jobs())), "!"+openLabel)
+			})
+		})
+	}
+}
+
 func TestSchedulabilityIsTouchedOnlyIfThePlanAsks(t *testing.T) {
 	for spec, want := range map[string]bool{"": false, "cordon: true": true} {
 		onNodes(t, "a", func(t *testing.T, r *rig) {
