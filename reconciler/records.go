@@ -35,11 +35,14 @@ func (l *loop) takeLedger(before map[string]*schema.ClusterStatus) {
 }
 
 func (l *loop) takeRecord(name string, before, record *schema.ClusterStatus) {
-	switch {
-	case rollout.Rewound(before, record):
+	switch rewound := rollout.Rewound(before, record); {
+	case rewound || rollout.GateForgotten(before, record):
 		l.log.Warn("a status file has been set back, so the cluster's soak and pauses start afresh", "cluster", name)
-		// What was once pushed still counts as claimed, or its batch would be taken back and begun again.
-		l.origin.ledger.Clusters[name], record = before, rollout.Distrust(before, l.now())
+		if rewound && !rollout.ClaimedSince(before, record) {
+			// What was once pushed still counts as claimed, or its batch would be taken back and begun again.
+			l.origin.ledger.Clusters[name], record = before, before
+		}
+		record = rollout.Distrust(record, l.now())
 	case l.origin.ledger.Edited[name]:
 		l.log.Warn("a status file has been edited, so the cluster's soak and pauses start afresh", "cluster", name)
 		record = rollout.Distrust(record, l.now())

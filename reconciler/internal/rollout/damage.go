@@ -51,7 +51,7 @@ func Overtaken(old *schema.ClusterStatus, calledFor, left []schema.Step, now tim
 // Rewound reports whether a record is an earlier state of one that was committed
 // before it, as after a force-push or a revert on the status branch.
 func Rewound(was, is *schema.ClusterStatus) bool {
-	if was == nil || !was.Memory.Since.Equal(is.Memory.Since) || was.Memory.Address.Identity() != is.Memory.Address.Identity() {
+	if !sameRecord(was, is) {
 		return false
 	}
 	if was.Memory.Ended != is.Memory.Ended {
@@ -62,6 +62,24 @@ func Rewound(was, is *schema.ClusterStatus) bool {
 		later, _ := Running(is, earlier.Claim)
 		return earlier.Operation != nil && (later.Operation == nil || later.Operation.Batch < earlier.Operation.Batch)
 	})
+}
+
+// ClaimedSince reports whether a rewound record has a claim that the later state never had.
+// Another process has then gone on from it, and the later state must not replace it.
+func ClaimedSince(was, is *schema.ClusterStatus) bool {
+	return slices.ContainsFunc(is.Running, func(running schema.RunningStep) bool {
+		_, known := Running(was, running.Claim)
+		return !known && !slices.ContainsFunc(was.History, func(f schema.FinishedStep) bool { return f.StartedAt.Equal(running.ClaimedAt) })
+	})
+}
+
+// GateForgotten reports whether a record has lost the failure of a gate that restarted its soak.
+func GateForgotten(was, is *schema.ClusterStatus) bool {
+	return sameRecord(was, is) && is.Memory.RecoveredAt.Before(was.Memory.RecoveredAt)
+}
+
+func sameRecord(was, is *schema.ClusterStatus) bool {
+	return was != nil && was.Memory.Since.Equal(is.Memory.Since) && was.Memory.Address.Identity() == is.Memory.Address.Identity()
 }
 
 // upgradedUnseen reports whether an add-on or a Plan may have been upgraded between two

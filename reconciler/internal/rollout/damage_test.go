@@ -58,3 +58,22 @@ func TestAPlanThatIsFirstSeenDoneStartsTheSoak(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatElseARewoundRecordTells(t *testing.T) {
+	began := time.Date(2027, 1, 5, 9, 0, 0, 0, time.UTC)
+	was := &schema.ClusterStatus{
+		Running: []schema.RunningStep{{Claim: "running"}}, History: []schema.FinishedStep{{StartedAt: began}},
+		Memory: schema.Memory{RecoveredAt: began},
+	}
+	for claim, test := range map[string]struct {
+		at   time.Time
+		want bool
+	}{"running": {began.Add(time.Hour), false}, "ended": {began, false}, "another's": {began.Add(2 * time.Hour), true}} {
+		if got := ClaimedSince(was, &schema.ClusterStatus{Running: []schema.RunningStep{{Claim: claim, ClaimedAt: test.at}}}); got != test.want {
+			t.Errorf("the claim %s counts as new: %v", claim, got)
+		}
+	}
+	if earlier := (&schema.ClusterStatus{}); !GateForgotten(was, earlier) || GateForgotten(earlier, was) || GateForgotten(was, was) {
+		t.Error("only a record from before the gate's recovery has forgotten it")
+	}
+}
