@@ -29,8 +29,10 @@ type witness struct {
 	pushed []pushedClaim
 	// under holds the claim of each write that has been judged.
 	under map[writeKey]pushedClaim
-	// When status was last damaged, the version in Git last changed, and a console last used.
-	damagedAt, askedAt, consoleAt time.Time
+	// When status was last damaged in any way, and last rewound.
+	damagedAt, rewoundAt time.Time
+	// When the version in Git last changed, and a console last used.
+	askedAt, consoleAt time.Time
 }
 
 // A verdict counts a check, and fails the seed if its subject did not keep to the rule.
@@ -250,10 +252,11 @@ func (s *simulation) pausesAfter(u upgrade, claim pushedClaim) bool {
 	if u.cluster.returnedAt.After(u.Start) {
 		return false // A cluster that leaves Git is forgotten.
 	}
-	if u.job != nil && !s.damagedAt.Before(u.claim.at) {
-		return false // Its deadline may have gone with the status.
-	}
 	sameRoll := claim.nodes() != nil && claim.Key() == u.claim.Key() && !u.failed() && s.askedAt.Before(u.claim.ClaimedAt.Add(-s.skew))
+	if u.job != nil && !s.damagedAt.Before(u.claim.at) {
+		// The nodes show that a roll was under way, unless its record is set back. The one that it left is seen to at once.
+		return sameRoll && s.rewoundAt.Before(u.claim.at) && !slices.Contains(claim.nodes(), u.node())
+	}
 	return (u.Rolled && claim.Action.Rolls()) || (claim.nodes() != nil && claim.Claim == u.claim.Claim) || sameRoll
 }
 

@@ -330,6 +330,7 @@ func (s *simulation) damageStatus(c *simulatedCluster) {
 		s.git.locked(func() { delete(s.git.tips, defaultStatusBranch) })
 	case 1:
 		back := history[max(len(history)-2-s.below(12), 0)]
+		s.rewoundAt = time.Now()
 		s.happens("status rewound", "to", back.at.UTC().Format(time.TimeOnly))
 		s.git.locked(func() { s.git.tips[defaultStatusBranch] = back.id })
 	case 2:
