@@ -223,6 +223,10 @@ func (s *simulation) settle(but *process) {
 
 // converged waits for the processes too: the last of them to learn of it may have something to say.
 func (s *simulation) converged() bool {
+	// Work from a console may last a minute, and its end is news at the refresh after that.
+	if time.Since(s.consoleAt) < 3*time.Minute {
+		return false
+	}
 	book, source := s.ledger(), s.git.log("main")
 	if book.Fleet.ValidRevision != source[len(source)-1].id || len(s.mends) > 0 || len(s.holds()) > 0 {
 		return false

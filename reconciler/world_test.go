@@ -291,6 +291,24 @@ func (w *world) expectQuiet(do func()) {
 	do()
 	if after := count(); after != before {
 		commits := w.git.log(defaultStatusBranch)
-		w.Fatalf("commits, cloud writes and log lines went from %v to %v; the last commit is %q", before, after, commits[len(commits)-1].message)
+		w.Fatalf("commits, cloud writes and log lines went from %v to %v; the last commit is %q, with %q",
+			before, after, commits[len(commits)-1].message, changedLines(commits[max(len(commits)-2, 0)].tree, commits[len(commits)-1].tree))
 	}
+}
+
+// changedLines returns the lines that a file has in only one of two trees.
+func changedLines(before, after memoryTree) (changed []string) {
+	for name := range after.MapFS {
+		was, _ := before.ReadFile(name) // A new file has had no lines.
+		is, _ := after.ReadFile(name)
+		for sign, pair := range map[string][2][]byte{"-": {was, is}, "+": {is, was}} {
+			for line := range bytes.Lines(pair[0]) {
+				if !bytes.Contains(pair[1], line) {
+					changed = append(changed, name+" "+sign+strings.TrimSpace(string(line)))
+				}
+			}
+		}
+	}
+	slices.Sort(changed)
+	return changed
 }
