@@ -34,7 +34,7 @@ var guards = []struct {
 	{"budget", "budget", []extraction{{"internal/rollout/turn.go", "if free <= 0", "if !(%s) && free <= 0"}}},
 	{"soak", "soak", []extraction{{"internal/rollout/turn.go", "if now.Before(w.soakUntil)", "if !(%s) && now.Before(w.soakUntil)"}}},
 	{"pause", "pause", []extraction{{"internal/rollout/waits.go", "; pause > 0", "; !(%s) && pause > 0"}}},
-	{"pause between batches", "pause", []extraction{{"../providers/internal/batch/advance.go", "; pause > 0", "; !(%s) && pause > 0"}}},
+	{"pause between batches", "pause", []extraction{{"../providers/internal/batch/pick.go", "; pause > 0", "; !(%s) && pause > 0"}}},
 	{"gate", "gate", []extraction{{"internal/rollout/checks.go", "if f.Result != schema.ResultPass", "if !(%s) && f.Result != schema.ResultPass"}}},
 	{"approval", "approval", []extraction{{"internal/rollout/member.go", "return KubernetesTarget(step)", "return !(%s) && KubernetesTarget(step)"}}},
 	{"halt", "rule 7", []extraction{{"internal/rollout/turn.go", "if w.halted()", "if !(%s) && w.halted()"}}},
