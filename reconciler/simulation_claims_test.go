@@ -252,6 +252,9 @@ func (s *simulation) pausesAfter(u upgrade, claim pushedClaim) bool {
 	if u.cluster.returnedAt.After(u.Start) {
 		return false // A cluster that leaves Git is forgotten.
 	}
+	if u.job == nil && u.running() && claim.Key() == u.claim.Key() && !s.damagedAt.Before(u.claim.at) {
+		return false // A lost claim is made again. That the step is not sent again is judged by its write.
+	}
 	sameRoll := claim.nodes() != nil && claim.Key() == u.claim.Key() && !u.failed() && s.askedAt.Before(u.claim.ClaimedAt.Add(-s.skew))
 	if u.job != nil && !s.damagedAt.Before(u.claim.at) {
 		// The nodes show that a roll was under way, unless its record is set back. The one that it left is seen to at once.
