@@ -42,7 +42,7 @@ demo: build
 test:
 	$(GO) test -timeout 30m ./...
 
-# The loop's tests, with the three cloud providers, under the race detector. It needs a C compiler.
+# The loop's tests, with all four providers, under the race detector. It needs a C compiler.
 race:
 	CGO_ENABLED=1 $(GO) test -race -vet=off -timeout 30m ./reconciler -seeds 3
 

@@ -33,7 +33,9 @@ type poll struct {
 }
 
 // sameOperation compares two as status would hold them.
-func sameOperation(a, b *schema.Operation) bool { return a == b || schema.ValueOf(a) == schema.ValueOf(b) }
+func sameOperation(a, b *schema.Operation) bool {
+	return a == b || schema.ValueOf(a) == schema.ValueOf(b)
+}
 
 // followSteps looks at each running step whose turn has come, whoever claimed it.
 func (l *loop) followSteps(ctx context.Context) {

@@ -59,8 +59,8 @@ type nodeJob struct {
 	sandbox.Write
 	object *batchv1.Job
 	node   string
-	// cordoned says that its node was when it began, and released that it has been uncordoned since.
-	cordoned, released bool
+	// cordoned says that its node was when it began.
+	cordoned bool
 }
 
 func release(minor string) string { return "v" + minor + ".5+k3s1" }
@@ -269,9 +269,6 @@ func (k *k3s) patchNode(node *corev1.Node, patch mergePatch) runtime.Object {
 	node.Labels, node.Annotations = merged(node.Labels, patch.Metadata.Labels), merged(node.Annotations, patch.Metadata.Annotations)
 	if patch.Spec.Unschedulable != nil {
 		node.Spec.Unschedulable = *patch.Spec.Unschedulable
-	}
-	for _, job := range k.jobs {
-		job.released = job.released || (job.node == node.Name && !node.Spec.Unschedulable)
 	}
 	revise(node)
 	return node

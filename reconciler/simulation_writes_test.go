@@ -155,9 +155,7 @@ func (s *simulation) checkOnce(u upgrade, keeps verdict) {
 	if u.Group == planName {
 		again = u.Change("Version").To == before.Change("Version").To
 	}
-	// Until its node is back in service a Job has not finished, and only status knows of it.
-	lost := u.job != nil && !before.job.released && !s.damagedAt.Before(before.claim.at)
-	keeps("rule 5", !again || before.failed() || lost, "repeated", before)
+	keeps("rule 5", !again || before.failed(), "repeated", before)
 	if again && before.failed() {
 		asked := slices.MaxFunc([]time.Time{u.cluster.retried, s.askedAt, s.damagedAt, s.consoleAt}, time.Time.Compare)
 		keeps("rule 7", !asked.Before(before.claim.ClaimedAt.Add(-allowedSkew)), "was tried again unasked after", before)
