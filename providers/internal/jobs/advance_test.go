@@ -89,6 +89,30 @@ func TestALostRollIsTakenOverAndNoNodeGetsASecondJob(t *testing.T) {
 	}
 }
 
+func TestALostRollsJobCountsEvenIfItsMarkHasGone(t *testing.T) {
+	for name, test := range map[string]struct{ later, want []string }{
+		"the same Plan":           {[]string{""}, []string{"upgrade a"}},
+		"another Plan in between": {[]string{"serviceAccountName: other\n", ""}, []string{"upgrade a", "upgrade a", "upgrade a"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onNodes(t, "a", func(t *testing.T, r *rig) {
+				const spec = patchOS + "postCompleteDelay: 5m\n"
+				r.Add(&corev1.ServiceAccount{ObjectMeta: named("other")})
+				r.start("lost", planOf(t, "os", spec))
+				r.runFor(time.Minute)
+				r.Edit("a", func(node *corev1.Node) { node.Annotations = nil }) // As any other roll would leave it.
+
+				for i, change := range test.later {
+					r.start(fmt.Sprint("attempt", i), planOf(t, "os", spec+change))
+					r.ends()
+				}
+				r.wantMade(test.want...)
+				wantWords(t, string(schema.ValueOf(r.jobs())), "!"+openLabel)
+			})
+		})
+	}
+}
+
 func TestSchedulabilityIsTouchedOnlyIfThePlanAsks(t *testing.T) {
 	for spec, want := range map[string]bool{"": false, "cordon: true": true} {
 		onNodes(t, "a", func(t *testing.T, r *rig) {

@@ -21,6 +21,14 @@ import (
 func (r run) follow(ctx context.Context, part part, b batch.Batch, node *corev1.Node) (batch.Result, error) {
 	namespace, name := namespaceOf(r.Plan), r.jobName(part, r.task.Operation.Batch, node.Name)
 	job, err := r.client.BatchV1().Jobs(namespace).Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) && part == upgrade && !r.BuiltIn {
+		switch adopted, adoptErr := r.adopt(ctx, name, node); {
+		case adoptErr != nil:
+			return batch.Result{}, adoptErr
+		case adopted != nil:
+			job, err = adopted, nil
+		}
+	}
 	switch {
 	case apierrors.IsNotFound(err):
 		return r.create(ctx, part, b, node)
@@ -108,13 +116,11 @@ func (r run) settle(ctx context.Context, number int, nodes []string) error {
 	for _, node := range nodes {
 		names = append(names, r.jobName(prepare, number, node), r.jobName(upgrade, number, node))
 	}
-	ttl := cmp.Or(r.Settings.TTLSecondsAfterFinished, new(int32(defaultTTLSeconds)))
-	patch := fmt.Appendf(nil, `{"metadata":{"labels":{%q:null}},"spec":{"ttlSecondsAfterFinished":%d}}`, openLabel, *ttl)
 	for i := range list.Items {
 		switch job := &list.Items[i]; {
-		case !slices.Contains(names, job.Name):
+		case !slices.Contains(names, cmp.Or(job.Annotations[standsForAnnotation], job.Name)):
 		case ended(job):
-			_, err = api.Patch(ctx, job.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+			err = r.close(ctx, job)
 		default:
 			err = api.Delete(ctx, job.Name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
 		}
@@ -123,4 +129,12 @@ func (r run) settle(ctx context.Context, number int, nodes []string) error {
 		}
 	}
 	return nil
+}
+
+// close lets a Job expire once it has ended.
+func (r run) close(ctx context.Context, job *batchv1.Job) error {
+	ttl := cmp.Or(r.Settings.TTLSecondsAfterFinished, new(int32(defaultTTLSeconds)))
+	patch := fmt.Appendf(nil, `{"metadata":{"labels":{%q:null}},"spec":{"ttlSecondsAfterFinished":%d}}`, openLabel, *ttl)
+	_, err := r.client.BatchV1().Jobs(job.Namespace).Patch(ctx, job.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	return err
 }

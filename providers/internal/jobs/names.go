@@ -21,6 +21,8 @@ const (
 	versionLabel   = "upgrade.cattle.io/version"
 	// openLabel holds the attempt's token until the Job's outcome has been pushed.
 	openLabel = "sluice.dev/open"
+	// standsForAnnotation is on a Job that has been adopted, and holds the name of the one that was not made.
+	standsForAnnotation = "sluice.dev/stands-for"
 	// loggedAnnotation says that the last lines of the Job's pod have been logged.
 	loggedAnnotation = "sluice.dev/logged"
 )
