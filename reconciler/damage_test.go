@@ -168,6 +168,24 @@ func TestRewoundStatusFreesNoSlotThatTheCloudShowsTaken(t *testing.T) {
 	})
 }
 
+func TestALostUpgradeThatGitHasTakenBackStillHoldsTheNextWave(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.fleetOf("1.31", "prod-1")
+		w.seed("dev-1", "1.32")
+		w.push("dev-1.yaml", cluster("dev-1", "labels: {stage: dev}", ""), "policy.yaml", twoWavePolicy("1.33", "0s"))
+		stop := w.daemon()
+		w.wait(time.Second)
+		stop()
+		w.rewindStatus("")
+		w.push("policy.yaml", twoWavePolicy("1.32", "0s"))
+		w.daemon()
+		w.untilState(schema.InSync, "prod-1")
+		if writes := w.writes(); writes[0].Cluster != "dev-1" || writes[1].Start.Before(writes[0].End) {
+			w.Errorf("%s began before %s had ended", describeWrite(writes[1]), describeWrite(writes[0]))
+		}
+	})
+}
+
 func TestAnEditedRecordKeepsItsSlotWhileItsClusterCannotBeRead(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.fleetOf("1.31", "dev-1", "dev-2")

@@ -252,8 +252,11 @@ func (s *simulation) pausesAfter(u upgrade, claim pushedClaim) bool {
 	if u.cluster.returnedAt.After(u.Start) {
 		return false // A cluster that leaves Git is forgotten.
 	}
-	if u.job == nil && u.running() && claim.Key() == u.claim.Key() && !s.damagedAt.Before(u.claim.at) {
+	if u.job == nil && claim.Key() == u.claim.Key() && !s.damagedAt.Before(u.claim.at) {
 		return false // A lost claim is made again. That the step is not sent again is judged by its write.
+	}
+	if u.job == nil && len(u.cluster.pools) == 1 && claim.Pool == u.Group && !s.damagedAt.Before(u.claim.at) {
+		return false // An only pool that is first seen has no other to pause after.
 	}
 	sameRoll := claim.nodes() != nil && claim.Key() == u.claim.Key() && !u.failed() && s.askedAt.Before(u.claim.ClaimedAt.Add(-s.skew))
 	if u.job != nil && !s.damagedAt.Before(u.claim.at) {

@@ -79,7 +79,9 @@ func Observe(old *schema.ClusterStatus, cluster *source.Cluster, observed schema
 	if len(gatesOf(cluster)) == 0 {
 		r.Gates, r.Memory.GatesFor = nil, ""
 	}
-	r.Memory.Underway = r.Memory.Underway && disruptiveWork(&r)
+	// What a cloud is busy with at first sight may be a step that status has lost, and that Git has since taken back.
+	busy := observed.Busy != "" && len(r.Running) == 0
+	r.Memory.Underway = (r.Memory.Underway && (busy || disruptiveWork(&r))) || (busy && old.Observed == nil)
 	noteUnrecordedWork(old, &r, now)
 	r.Failures = slices.DeleteFunc(slices.Clone(r.Failures), func(f schema.FinishedStep) bool { return resolved(&r, f) })
 	judgeRepeats(&r, now)

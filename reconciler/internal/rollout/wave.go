@@ -96,7 +96,7 @@ func (d *decider) standing(m member) standing {
 		return suspended
 	case !m.current():
 		return d.absence(m)
-	case disrupting(m.record):
+	case disrupting(m.record), m.record.Memory.Underway && m.busyElsewhere():
 		return pending
 	case d.Twins[m.Name] != "":
 		return blocked
