@@ -64,10 +64,12 @@ func commandsOn(b *testing.B, size int) map[string]func() run {
 }
 
 func growth(b *testing.B) (lines []line) {
-	onLarge, onSmall := commandsOn(b, largeFleet), commandsOn(b, largeFleet/10)
+	onLarge := commandsOn(b, largeFleet)
+	// Each turn has clouds of its own, or it would be throttled for the requests of the last.
+	onSmall := []map[string]func() run{commandsOn(b, largeFleet/10), commandsOn(b, largeFleet/10), commandsOn(b, largeFleet/10)}
 	for _, command := range []string{"validate", "drift", "plan"} {
 		large := onLarge[command]()
-		small := medianRun([]run{onSmall[command](), onSmall[command](), onSmall[command]()})
+		small := medianRun([]run{onSmall[0][command](), onSmall[1][command](), onSmall[2][command]()})
 		// A plan mostly waits for Azure's rations, which would hide work that grows too fast.
 		time, cpu, memory := ratio(large.took, small.took), ratio(large.cpu, small.cpu), large.peakMiB/small.peakMiB
 		lines = append(lines, line{
