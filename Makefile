@@ -42,9 +42,13 @@ demo: build
 test:
 	$(GO) test -timeout 30m ./...
 
-# The loop's tests, with all four providers, under the race detector. It needs a C compiler.
+# The loop's tests, with all four providers, and those of the other packages that share state between
+# goroutines, under the race detector. It needs a C compiler.
+CONCURRENT = $(addprefix ./reconciler/internal/,source ledger watch gate) $(addprefix ./providers/internal/,memo kube channel endpoint) \
+	$(addprefix ./cmd/sluice/internal/,web metrics forge lease)
 race:
 	CGO_ENABLED=1 $(GO) test -race -vet=off -timeout 30m ./reconciler -seeds 3
+	CGO_ENABLED=1 $(GO) test -race -vet=off -timeout 30m $(CONCURRENT)
 
 # Shows that the simulation fails without each guard, and then runs it over many seeds.
 SEEDS ?= 10000
