@@ -57,11 +57,12 @@ soak:
 	$(GO) test -tags soak -count=1 -timeout 0 -run '^TestSimulation$$' ./reconciler -seeds $(SEEDS)
 
 # Fuzzes each parser in turn. Go keeps a find under the package's testdata/fuzz, where make test runs it.
+# By default it would spend a minute on shrinking each interesting input, and none on fuzzing.
 FUZZTIME ?= 30s
 fuzz:
 	@finds=; for entry in $$(grep -r --include='*_fuzz_test.go' -o '^func Fuzz[A-Za-z0-9]*' . | sed 's/:func /:/'); do \
 		target=$${entry#*:}; echo "$$target"; \
-		$(GO) test -vet=off -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) "$$(dirname "$${entry%:*}")" || finds="$$finds $$target"; \
+		$(GO) test -vet=off -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x "$$(dirname "$${entry%:*}")" || finds="$$finds $$target"; \
 	done; [ -z "$$finds" ] || { echo "failed:$$finds"; exit 1; }
 
 # Runs against real servers, which the tests install and start on loopback.
