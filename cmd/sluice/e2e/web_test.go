@@ -5,18 +5,13 @@ package e2e
 import (
 	"flag"
 	"fmt"
-	"net/http/httptest"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"testing"
 	"time"
 
 	"sluice/cmd/sluice/e2e/bed"
-	"sluice/cmd/sluice/internal/web"
 	"sluice/providers/sandbox"
-	"sluice/reconciler"
-	"sluice/schema"
 )
 
 var screenshots = flag.String("screenshots", "", "save pictures of the web page in this `folder`")
@@ -162,70 +157,23 @@ func TestPageAsksForItsToken(t *testing.T) {
 	b.Await("#cluster", "dev-2", "In sync", "Pools")
 }
 
-// largeStatus is a rollout that has come to the middle of the fleet. Each history is full.
-func largeStatus(clusters int) reconciler.Snapshot {
-	status := reconciler.Snapshot{Fleet: schema.FleetStatus{Policies: []schema.PolicyStatus{{Name: "fleet"}}}}
-	for wave, state := range []schema.WaveState{schema.WaveSettled, schema.WaveSettled, schema.WaveRolling, schema.WaveWaiting} {
-		status.Fleet.Policies[0].Waves = append(status.Fleet.Policies[0].Waves, schema.WaveStatus{Name: fmt.Sprint("wave-", wave), State: state, Clusters: clusters / 4})
-	}
-	for i := range clusters {
-		c := &schema.ClusterStatus{
-			Name: fmt.Sprintf("cluster-%05d", i), Provider: []string{"eks", "aks", "gke"}[i%3], Policy: "fleet", Wave: fmt.Sprint("wave-", 4*i/clusters),
-			State: schema.InSync, Observed: &schema.Observed{Exists: true, Version: "1.33"},
-		}
-		end := time.Now().Add(time.Duration(i-clusters*6/10) * time.Minute)
-		if i >= clusters*6/10 {
-			c.State, c.Reason, c.Message, c.Observed.Version = schema.Waiting, "Slot", "all 100 slots of its wave are taken", "1.32"
-			end = end.AddDate(0, -3, 0)
-		}
-		for n := range 20 {
-			step := schema.Step{Action: []schema.Action{schema.UpgradePool, schema.UpgradeControlPlane}[n%10/9]}
-			c.History = append(c.History, schema.FinishedStep{Step: step, Outcome: schema.OutcomeSucceeded, StartedAt: end.Add(-5 * time.Minute), FinishedAt: end})
-			end = end.Add(-5 * time.Minute)
-		}
-		status.Clusters = append(status.Clusters, c)
-	}
-	return status
-}
-
 func TestPageAtFiveThousandClusters(t *testing.T) {
 	t.Parallel()
-	status, page := largeStatus(5000), web.New(web.Options{Loopback: true})
-	page.Update(status)
-	server := httptest.NewServer(page)
-	t.Cleanup(server.Close)
-	b := bed.StartBrowser(t, 1360, 1100)
-	timed := func(what string, do func()) {
-		before := b.Busy()
-		do()
-		took := (b.Busy() - before).Round(time.Millisecond)
-		if t.Logf("%s: %s of CPU", what, took); took > time.Second {
-			t.Error("want at most a second")
-		}
-	}
+	page, b := bed.ServeLargePage(t, 5000), bed.StartBrowser(t, 1360, 1100)
 
-	b.Open(server.URL)
+	b.Open(page.URL)
 	b.Await("#matches", "1–50 of 5,000 clusters")
-	t.Logf("load: %s of CPU", b.Busy().Round(time.Millisecond))
 	picture(b, "large")
 	if nodes, _ := strconv.Atoi(b.Eval(`document.querySelectorAll("*").length`)); nodes > 1500 {
 		t.Errorf("the page has %d elements", nodes)
 	}
 	b.Click("#next")
 	b.Await("#matches", "51–100 of")
-	timed("one change", func() {
-		failed := *status.Clusters[4321]
-		failed.State, failed.Message = schema.Failed, markup
-		status.Clusters = slices.Clone(status.Clusters)
-		status.Clusters[4321] = &failed
-		page.Update(status)
-		b.Await("#states", "1\nFailed")
-	})
-	timed("search", func() {
-		b.Press("/")
-		b.Type("cluster-0432")
-		b.Await("#matches", "10 clusters")
-	})
+	page.Fail(4321, markup)
+	b.Await("#states", "1\nFailed")
+	b.Press("/")
+	b.Type("cluster-0432")
+	b.Await("#matches", "10 clusters")
 	b.Await("#rows tr", "cluster-04321", markup)
 	b.Click("#rows a")
 	b.Await("#cluster", "Failed", markup)

@@ -31,6 +31,7 @@ var rows = []struct {
 	{"nodes", idleGap},
 	{"limits", limits},
 	{"daemon", daemonAtRest},
+	{"page", pageInChromium},
 }
 
 // A line of the table holds some work against its target.
