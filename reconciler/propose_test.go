@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"sluice/providers/sandbox"
 	"sluice/reconciler/internal/repo"
 	"sluice/schema"
 )
@@ -176,4 +177,20 @@ func TestProposingAsksNothingOfGitWithoutCause(t *testing.T) {
 			})
 		})
 	}
+}
+
+// A proposal is made from status, which has only the hash of such a value.
+func TestAProposalHoldsNeitherASecretNorItsHash(t *testing.T) {
+	inWorld(t, func(w *world) {
+		forge, token := &reviewers{memoryGit: w.git}, "glpat-"+strings.Repeat("a", 20)
+		w.must(w.cloud.EKS().AddCluster(sandbox.EKSCluster{Name: "shop", Version: "1.33", Groups: []sandbox.EKSGroup{{
+			Name: "gpu", Labels: map[string]string{"kind": "cuda", "note": token}, Taints: []sandbox.EKSTaint{{Key: "note", Value: token, Effect: "NO_SCHEDULE"}},
+		}}}))
+		w.push("shop.yaml", cluster("shop", "", `version: "1.33"`))
+		w.daemon(forge.proposer(w))
+		forge.expect(w, "Adopt pool gpu of shop")
+		if got := string(w.git.log(forge.all()[0].Branch)[0].tree.MapFS["shop.yaml"].Data); !strings.Contains(got, "cuda") || strings.Contains(got, "note") {
+			w.Errorf("want the label kind, and no note:\n%s", got)
+		}
+	})
 }

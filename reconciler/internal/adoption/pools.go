@@ -14,7 +14,7 @@ import (
 // vendorKey is a label or taint that a cloud, a tool or Kubernetes keeps for itself.
 var vendorKey = regexp.MustCompile(`(^|\.)(eksctl\.io|amazonaws\.com|azure\.com|google\.com|gke\.io|kubernetes\.io|k8s\.io)/`)
 
-func leftOut(key string) bool { return vendorKey.MatchString(key) || drift.SecretKey(key) }
+func leftOut(key, value string) bool { return vendorKey.MatchString(key) || drift.Secret(key, value) }
 
 // pools lists the unmanaged pools. With otherPools: Upgrade, being unlisted is what the user chose for them.
 func (s survey) pools() []*Wish {
@@ -48,9 +48,9 @@ func (s survey) pools() []*Wish {
 func (s survey) describe(name string, live schema.ObservedPool) (schema.NodePool, bool) {
 	pool := schema.NodePool{
 		Size: &schema.Size{Min: &live.Min, Max: &live.Max}, Labels: maps.Clone(live.Labels),
-		Taints: slices.DeleteFunc(slices.Clone(live.Taints), func(t schema.Taint) bool { return leftOut(t.Key) }),
+		Taints: slices.DeleteFunc(slices.Clone(live.Taints), func(t schema.Taint) bool { return leftOut(t.Key, t.Value) }),
 	}
-	maps.DeleteFunc(pool.Labels, func(key, _ string) bool { return leftOut(key) })
+	maps.DeleteFunc(pool.Labels, leftOut)
 	if !strings.Contains(live.InstanceType, ",") {
 		pool.InstanceType = live.InstanceType
 	}

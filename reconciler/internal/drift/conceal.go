@@ -6,28 +6,26 @@ import (
 	"strings"
 
 	"sluice/schema"
+	"sluice/schema/secret"
 )
 
-var (
-	secretWords = []string{
-		"password", "passwd", "passphrase", "secret", "token", "credential", "apikey", "accesskey", "privatekey", "licensekey", "connectionstring",
-	}
-	separators = strings.NewReplacer("-", "", "_", "", ".", "", " ", "", ":", "", "/", "")
-)
-
-// SecretKey reports whether the name of a tag, label or taint says that its value is a secret.
-func SecretKey(key string) bool {
-	key = separators.Replace(strings.ToLower(key))
-	return slices.ContainsFunc(secretWords, func(word string) bool { return strings.Contains(key, word) })
+// Secret reports whether a label or taint of a reading, concealed or not, is to stay out of Git.
+func Secret(key, value string) bool {
+	return looksSecret(key, value) || strings.HasPrefix(value, "sha256:") // Only a hash has a colon there.
 }
 
-// Conceal returns a reading that is fit for status: tags and labels that are named as
+func looksSecret(key, value string) bool { return secret.Named(key) || secret.In(value) }
+
+// Conceal returns a reading that is fit for status: tags, labels and taints that look like
 // secrets have a short hash for a value. Keys that Git names, or Sluice owns, stay comparable.
 func Conceal(observed schema.Observed, spec schema.ClusterSpec, owned map[string][]string) schema.Observed {
+	hides := func(key, value string) bool {
+		return value != "" && looksSecret(key, value) && !slices.Contains(keysOf(spec, owned), key)
+	}
 	conceal := func(values map[string]string) map[string]string {
 		concealed := values
 		for key, value := range values {
-			if SecretKey(key) && !slices.Contains(keysOf(spec, owned), key) {
+			if hides(key, value) {
 				concealed = maps.Clone(concealed)
 				concealed[key] = schema.ShortHash(value)
 			}
@@ -39,6 +37,12 @@ func Conceal(observed schema.Observed, spec schema.ClusterSpec, owned map[string
 		if pool.Tags, pool.Labels = conceal(pool.Tags), conceal(pool.Labels); pool.EKS != nil && len(pool.EKS.ResourceTags) > 0 {
 			pool.EKS = new(*pool.EKS)
 			pool.EKS.ResourceTags = conceal(pool.EKS.ResourceTags)
+		}
+		pool.Taints = slices.Clone(pool.Taints)
+		for i, taint := range pool.Taints {
+			if hides(taint.ID(), taint.Value) {
+				pool.Taints[i].Value = schema.ShortHash(taint.Value)
+			}
 		}
 		observed.NodePools[name] = pool
 	}
@@ -52,6 +56,7 @@ func keysOf(spec schema.ClusterSpec, owned map[string][]string) []string {
 	for _, pool := range spec.NodePools {
 		add(pool.Tags)
 		add(pool.Labels)
+		add(taintsByID(pool.Taints))
 		if pool.Match != nil {
 			add(pool.Match.Labels)
 		}

@@ -3,7 +3,7 @@ package convert
 import (
 	"regexp"
 
-	"sluice/cmd/sluice/internal/manifest"
+	"sluice/schema/secret"
 )
 
 const (
@@ -20,5 +20,5 @@ var (
 // isSecret goes by a field's name and by the shape of its text. It errs towards
 // yes, since what it holds back is listed.
 func isSecret(name, text string) bool {
-	return secretName.MatchString(name) && !harmless.MatchString(text) || manifest.HoldsSecret(text)
+	return secretName.MatchString(name) && !harmless.MatchString(text) || secret.In(text)
 }

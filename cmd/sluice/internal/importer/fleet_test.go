@@ -8,8 +8,8 @@ import (
 	"sluice/providers/sandbox"
 )
 
-// secret is in every fleet, and must be in no manifest.
-const secret = "hunter2"
+// planted is a secret that is in every fleet, and must be in no manifest.
+const planted = "hunter2"
 
 var (
 	accounts      = []string{sandbox.AWSAccount, "444455556666"}
@@ -51,7 +51,7 @@ func (d dice) pairs(keys, values []string) map[string]string {
 
 func (d dice) tags(keys, values []string) map[string]string {
 	tags := d.pairs(keys, values)
-	tags["owner"], tags["db-password"] = "platform", secret
+	tags["owner"], tags["db-password"] = "platform", planted
 	return tags
 }
 
@@ -83,7 +83,7 @@ func (d dice) eks() sandbox.EKSCluster {
 		case 0:
 			group.Template = &sandbox.EKSTemplate{Name: template, InstanceType: "m6i.large"}
 		case 1:
-			group.Template = &sandbox.EKSTemplate{Name: template, ImageID: "ami-0123456789abcdef0", UserData: "#!/bin/sh\njoin " + secret}
+			group.Template = &sandbox.EKSTemplate{Name: template, ImageID: "ami-0123456789abcdef0", UserData: "#!/bin/sh\njoin " + planted}
 		case 2:
 			group.InstanceTypes, group.CapacityType = []string{"m6i.large", "c6i.large"}, "SPOT"
 		}

@@ -70,7 +70,7 @@ func TestRandomFleetsShowNoDrift(t *testing.T) {
 					t.Errorf("%d manifests for %d clusters", len(files), 3*each)
 				}
 				for _, file := range files {
-					if bytes.Contains(file.Data, []byte(secret)) || bytes.Contains(file.Data, []byte("owner: platform")) == versionsOnly {
+					if bytes.Contains(file.Data, []byte(planted)) || bytes.Contains(file.Data, []byte("owner: platform")) == versionsOnly {
 						t.Errorf("%s has the secret, or the wrong tags:\n%s", file.Name, file.Data)
 					}
 				}

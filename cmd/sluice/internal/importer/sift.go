@@ -5,8 +5,8 @@ import (
 	"regexp"
 	"slices"
 
-	"sluice/cmd/sluice/internal/manifest"
 	"sluice/schema"
+	"sluice/schema/secret"
 )
 
 var (
@@ -14,8 +14,6 @@ var (
 	toolKey = regexp.MustCompile(`^(goog-|eks:|(alpha\.)?eksctl\.(io|cluster\.k8s\.io)/|eks\.amazonaws\.com/|cloud\.google\.com/gke-|components\.gke\.io/)`)
 	// stampKey is a key whose value a pipeline renews at each run.
 	stampKey = regexp.MustCompile(`(?i)(^|[^a-z])(last.?(modified|updated?|applied|deployed|run|seen)|(updated|modified|deployed|applied).?(at|on|by)|timestamp|(git.?)?commit(.?(id|sha|hash))?|git.?(sha|modifiers)|(build|run|pipeline).?(id|number))($|[^a-z])`)
-
-	secretKey = regexp.MustCompile(`(?i)passw(or)?d|passphrase|secret|token|credential|(api|access|private|license).?key|connection.?string`)
 	// switchValue is too plain to be a secret, whatever its key.
 	switchValue = regexp.MustCompile(`(?i)^(true|false|yes|no|on|off|enabled|disabled|)$`)
 )
@@ -39,7 +37,7 @@ func (d *draft) sift(path string, live map[string]string) map[string]string {
 	for _, key := range slices.Sorted(maps.Keys(live)) {
 		switch value := live[key]; {
 		case toolKey.MatchString(key):
-		case manifest.HoldsSecret(value), secretKey.MatchString(key) && !switchValue.MatchString(value):
+		case secret.In(value), secret.Named(key) && !switchValue.MatchString(value):
 			d.note("left out %s.%s, which may be a secret", path, key)
 		case stampKey.MatchString(key):
 			d.note("left out %s.%s, which seems to change at each deployment", path, key)
