@@ -73,7 +73,7 @@ func TestGKERecreatesAControlPlaneAtItsOwnVersion(t *testing.T) {
 	}
 	s.Advance(10 * time.Minute)
 	write := s.Writes()[0]
-	if change := write.Change("version"); write.Outcome != sandbox.Successful || change.From != change.To {
+	if change := write.Change("version"); write.Outcome != sandbox.Successful || change.From != change.To || !strings.HasPrefix(change.To, "1.33.") {
 		t.Errorf("write: %+v", write)
 	}
 }
