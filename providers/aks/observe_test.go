@@ -13,15 +13,12 @@ import (
 
 	"sluice/providers"
 	"sluice/providers/internal/diff"
+	"sluice/providers/internal/providertest"
 	"sluice/providers/sandbox"
 	"sluice/schema"
 )
 
-type roundTrip func(*http.Request) (*http.Response, error)
-
-func (f roundTrip) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
-
-func through(f roundTrip) *provider {
+func through(f providertest.Transport) *provider {
 	return New(Options{Endpoint: sandbox.URL, Token: "test", HTTPClient: &http.Client{Transport: f}}).(*provider)
 }
 

@@ -2,12 +2,12 @@ package aks
 
 import (
 	"net/http"
-	"strings"
 	"testing"
 	"time"
 
 	"sluice/providers"
 	"sluice/providers/internal/kube"
+	"sluice/providers/internal/providertest"
 	"sluice/providers/sandbox"
 	"sluice/schema"
 )
@@ -19,14 +19,6 @@ var _ interface {
 	providers.Examiner
 	providers.Declarer
 } = (*provider)(nil)
-
-func verdicts(findings []schema.Finding) string {
-	var parts []string
-	for _, finding := range findings {
-		parts = append(parts, finding.Check+" "+string(finding.Result))
-	}
-	return strings.Join(parts, ", ")
-}
 
 func TestChecks(t *testing.T) {
 	inWorld(t, twoPools, func(w *world) {
@@ -40,7 +32,7 @@ func TestChecks(t *testing.T) {
 			"1.29":    "VersionOffered Pass, EndOfSupport Warn",
 			"1.27":    "VersionOffered Warn",
 		} {
-			equal(w.T, verdicts(w.Check(w.Context(), target(w.T, ``), observed, schema.Step{Action: schema.UpgradeControlPlane, To: to})), want)
+			equal(w.T, providertest.Verdicts(w.Check(w.Context(), target(w.T, ``), observed, schema.Step{Action: schema.UpgradeControlPlane, To: to})), want)
 		}
 		equal(w.T, w.cloud.Calls()["ListKubernetesVersions"], 1)
 	})
@@ -51,8 +43,8 @@ func TestEmptyVersionListLeavesTheControlPlanesOwnValid(t *testing.T) {
 		w.cloud.AKS().HideVersions(true)
 		spec := app(`version: "1.33"`)
 		task := w.Claim(spec)
-		equal(w.T, verdicts(w.Check(w.Context(), task.Target, w.observe(``), task.Step)), "VersionOffered Pass")
-		equal(w.T, verdicts(w.Check(w.Context(), task.Target, w.observe(``), schema.Step{Action: schema.UpgradeControlPlane, To: "1.34"})), "VersionOffered Unknown")
+		equal(w.T, providertest.Verdicts(w.Check(w.Context(), task.Target, w.observe(``), task.Step)), "VersionOffered Pass")
+		equal(w.T, providertest.Verdicts(w.Check(w.Context(), task.Target, w.observe(``), schema.Step{Action: schema.UpgradeControlPlane, To: "1.34"})), "VersionOffered Unknown")
 		w.converge(spec, w.Perform)
 		equal(w.T, w.state().Pools["app"].Version, "1.33.2")
 	})
@@ -66,7 +58,7 @@ func TestExamine(t *testing.T) {
 			"Read Fail": nil,
 		} {
 			w.cloud.AKS().Grant(sandbox.AzureSubscription, actions...)
-			equal(w.T, verdicts(w.Examine(w.Context(), target(w.T, ``))), want)
+			equal(w.T, providertest.Verdicts(w.Examine(w.Context(), target(w.T, ``))), want)
 		}
 		equal(w.T, len(w.cloud.Writes()), 0)
 	})
@@ -103,7 +95,7 @@ func TestKubeConfigTakesOnlyData(t *testing.T) {
 		equal(w.T, config.ExecProvider, nil)
 		request, err := http.NewRequestWithContext(w.Context(), http.MethodGet, config.Host, nil)
 		check(w.T, err)
-		response, err := config.WrapTransport(roundTrip(func(r *http.Request) (*http.Response, error) { return reply(r, http.StatusOK, ""), nil })).RoundTrip(request)
+		response, err := config.WrapTransport(providertest.Transport(func(r *http.Request) (*http.Response, error) { return reply(r, http.StatusOK, ""), nil })).RoundTrip(request)
 		check(w.T, err)
 		defer response.Body.Close()
 		equal(w.T, response.Request.Header.Get("Authorization"), "Bearer test")

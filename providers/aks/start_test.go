@@ -138,8 +138,7 @@ func TestImageThatAKSDoesNotHaveRollsNothing(t *testing.T) {
 	for image, reason := range map[string]string{`{releasedAfter: "2027-06-01"}`: "NoNewerImage", "AKSUbuntu-2204gen2containerd-202611.03.0": "ImageNotOffered"} {
 		inWorld(t, oldPool, func(w *world) {
 			_, err := w.Start(w.Context(), w.Claim(`nodePools: {sys: {nodeImage: `+image+`}}`))
-			cause, _ := errors.AsType[*providers.Error](err)
-			equal(w.T, deref(cause).Reason, reason)
+			equal(w.T, reasonOf(err), reason)
 			equal(w.T, len(w.cloud.Writes()), 0)
 		})
 	}

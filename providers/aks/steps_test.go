@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"sluice/providers"
+	"sluice/providers/internal/providertest"
 	"sluice/providers/sandbox"
 	"sluice/schema"
 )
@@ -101,8 +102,7 @@ func TestLostRepliesAndCrashesRepeatNoWrite(t *testing.T) {
 						if _, err := w.Start(w.Context(), task); !turnedAway(err) {
 							w.Fatalf("%s, sent again: %v", task.Step, err)
 						}
-						task.Target.Spec = task.Target.Spec.Address()
-						progress, err := w.Find(w.Context(), task)
+						progress, err := w.Find(w.Context(), providertest.Addressed(task))
 						return w.Follow(task, progress, err)
 					})
 				})

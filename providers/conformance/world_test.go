@@ -16,6 +16,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"sluice/providers/internal/providertest"
 	"sluice/providers/nodes"
 	"sluice/providers/sandbox"
 	"sluice/reconciler"
@@ -31,6 +32,8 @@ const (
 	// credential is what every provider signs in with.
 	credential = "planted-credential"
 )
+
+var must = providertest.Must
 
 // world is one provider's clusters, a repository and a log.
 type world struct {
@@ -83,13 +86,6 @@ func on(t *testing.T, platforms []platform, test func(*world)) {
 	t.Parallel()
 	for _, p := range platforms {
 		inWorld(t, p.block, p, test)
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 

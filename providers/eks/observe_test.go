@@ -89,15 +89,11 @@ func TestOneHangingClusterSparesTheRest(t *testing.T) {
 	})
 }
 
-type transport func(*http.Request) (*http.Response, error)
-
-func (t transport) RoundTrip(r *http.Request) (*http.Response, error) { return t(r) }
-
 func reply(status int, code, body string) (*http.Response, error) {
 	return &http.Response{StatusCode: status, Header: http.Header{"X-Amzn-Errortype": {code}}, Body: io.NopCloser(strings.NewReader(body))}, nil
 }
 
-func through(endpoint string, t transport) providers.Provider {
+func through(endpoint string, t providertest.Transport) providers.Provider {
 	return New(Options{Endpoint: endpoint, AccessKeyID: "test", SecretAccessKey: "test", HTTPClient: &http.Client{Transport: t}})
 }
 

@@ -19,6 +19,7 @@ import (
 	k8stesting "k8s.io/client-go/testing"
 
 	"sluice/providers"
+	"sluice/providers/internal/providertest"
 	"sluice/providers/sandbox"
 	"sluice/schema"
 )
@@ -185,7 +186,7 @@ func (r *rig) run(task providers.Task) *providers.Error {
 	}
 	check(r.T, err)
 	asked := task.Target
-	task.Target.Spec = task.Target.Spec.Address()
+	task = providertest.Addressed(task)
 	for deadline := time.Now().Add(6 * time.Hour); !progress.Done; {
 		if time.Now().After(deadline) || r.Failed() {
 			r.Fatalf("%s stays at %s: %v", task.Step, schema.ValueOf(progress.Operation), err)

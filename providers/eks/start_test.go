@@ -8,6 +8,7 @@ import (
 
 	"sluice/providers"
 	"sluice/providers/internal/diff"
+	"sluice/providers/internal/providertest"
 	"sluice/providers/sandbox"
 )
 
@@ -47,8 +48,7 @@ func TestFindRecognisesEveryStep(t *testing.T) {
 		inWorld(t, "", func(w *world) {
 			for _, spec := range life {
 				w.Converge(spec, func(task providers.Task) *providers.Error {
-					lost := task
-					lost.Target.Spec = task.Target.Spec.Address()
+					lost := providertest.Addressed(task)
 					if _, err := w.Find(w.Context(), lost); !errors.Is(err, providers.ErrNotStarted) {
 						w.Fatalf("%s, before its start: %v", task.Step, err)
 					}

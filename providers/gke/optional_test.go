@@ -8,17 +8,10 @@ import (
 	"testing"
 
 	"sluice/providers/internal/kube"
+	"sluice/providers/internal/providertest"
 	"sluice/providers/sandbox"
 	"sluice/schema"
 )
-
-func verdicts(findings []schema.Finding) string {
-	var parts []string
-	for _, finding := range findings {
-		parts = append(parts, finding.Check+" "+string(finding.Result))
-	}
-	return strings.Join(parts, ", ")
-}
 
 func TestChecks(t *testing.T) {
 	for _, test := range []struct{ seed, spec, want string }{
@@ -32,7 +25,7 @@ func TestChecks(t *testing.T) {
 		inWorld(t, test.seed, func(w *world) {
 			task := w.Claim(test.spec)
 			for range 3 {
-				if got := verdicts(w.Check(w.Context(), task.Target, w.Read(task.Target), task.Step)); got != test.want {
+				if got := providertest.Verdicts(w.Check(w.Context(), task.Target, w.Read(task.Target), task.Step)); got != test.want {
 					t.Errorf("%s to %s: %s, want %s", test.seed, test.spec, got, test.want)
 				}
 			}
@@ -46,7 +39,7 @@ func TestChecks(t *testing.T) {
 func TestAnEmptyListOfVersionsBlocksNothing(t *testing.T) {
 	observed := schema.Observed{Version: "1.33.5-gke.1"}
 	for action, want := range map[schema.Action]string{schema.UpgradePool: "VersionOffered Pass", schema.UpgradeControlPlane: "VersionOffered Unknown"} {
-		if got := verdicts(always(200, `{}`).Check(t.Context(), target(t, ``), observed, schema.Step{Action: action, To: "1.33"})); got != want {
+		if got := providertest.Verdicts(always(200, `{}`).Check(t.Context(), target(t, ``), observed, schema.Step{Action: action, To: "1.33"})); got != want {
 			t.Errorf("%s: %s, want %s", action, got, want)
 		}
 	}
@@ -84,7 +77,7 @@ func TestExamine(t *testing.T) {
 		inWorld(t, onePool, func(w *world) {
 			w.inject(sandbox.Fault{Kind: sandbox.Denied, Operation: denied})
 			findings := w.Examine(w.Context(), target(t, ``))
-			if verdicts(findings) != want.verdicts || !strings.Contains(fmt.Sprint(findings), want.advice) || len(w.cloud.Writes()) > 0 {
+			if providertest.Verdicts(findings) != want.verdicts || !strings.Contains(fmt.Sprint(findings), want.advice) || len(w.cloud.Writes()) > 0 {
 				t.Errorf("without %s: %+v", denied, findings)
 			}
 		})

@@ -31,9 +31,7 @@ func seededAKS(t *testing.T, clusters int) *sandbox.Sandbox {
 	s := sandbox.New(sandbox.Options{})
 	for i := range clusters {
 		pools := []sandbox.AKSPool{{Name: "sys"}, {Name: "app"}, {Name: "spot", Priority: "Spot"}}
-		if err := s.AKS().AddCluster(sandbox.AKSCluster{Name: fmt.Sprint("c", i), Version: "1.32", Pools: pools}); err != nil {
-			t.Fatal(err)
-		}
+		ok(t, s.AKS().AddCluster(sandbox.AKSCluster{Name: fmt.Sprint("c", i), Version: "1.32", Pools: pools}))
 	}
 	return s
 }
@@ -49,21 +47,15 @@ func askAzure(s *sandbox.Sandbox, method, path, ifMatch, properties string) *htt
 
 func TestAzuresSDKPagesAndPolls(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		must := func(err error) {
-			t.Helper()
-			if err != nil {
-				t.Fatal(err)
-			}
-		}
 		s := seededAKS(t, 5)
 		services := map[cloud.ServiceName]cloud.ServiceConfiguration{cloud.ResourceManager: {Endpoint: sandbox.URL, Audience: sandbox.URL}}
 		sdk, err := armcontainerservice.NewClientFactory(sandbox.AzureSubscription, azureToken{},
 			&arm.ClientOptions{ClientOptions: policy.ClientOptions{Transport: s.Client(), Cloud: cloud.Configuration{Services: services}}})
-		must(err)
+		ok(t, err)
 		var sizes []int
 		for pager := sdk.NewManagedClustersClient().NewListPager(nil); pager.More(); {
 			page, err := pager.NextPage(t.Context())
-			must(err)
+			ok(t, err)
 			sizes = append(sizes, len(page.Value))
 		}
 		if fmt.Sprint(sizes) != "[2 3]" {
@@ -72,16 +64,16 @@ func TestAzuresSDKPagesAndPolls(t *testing.T) {
 		create := func(name string) (armcontainerservice.AgentPoolsClientCreateOrUpdateResponse, error) {
 			poller, err := sdk.NewAgentPoolsClient().BeginCreateOrUpdate(t.Context(), "SANDBOX", "c0", name,
 				armcontainerservice.AgentPool{Properties: &armcontainerservice.ManagedClusterAgentPoolProfileProperties{}}, nil)
-			must(err)
+			ok(t, err)
 			return poller.PollUntilDone(t.Context(), nil)
 		}
 		pool, err := create("good")
-		must(err)
+		ok(t, err)
 		if p := pool.Properties; *p.ProvisioningState != "Succeeded" || *p.CurrentOrchestratorVersion != "1.32.9" {
 			t.Errorf("the pool is %s at %s", *p.ProvisioningState, *p.CurrentOrchestratorVersion)
 		}
 		_, err = s.Inject(sandbox.Fault{Kind: sandbox.UpdateFails, Operation: "PutAgentPool", Code: "QuotaExceeded"})
-		must(err)
+		ok(t, err)
 		if _, err := create("bad"); err == nil || !strings.Contains(err.Error(), "QuotaExceeded") {
 			t.Errorf("a failed creation gave %v", err)
 		}

@@ -22,15 +22,11 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"sluice/providers"
+	"sluice/providers/internal/providertest"
 	"sluice/schema"
 )
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = providertest.Must
 
 func same(t *testing.T, what string, got []string, want ...string) {
 	t.Helper()

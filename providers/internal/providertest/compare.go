@@ -11,8 +11,8 @@ import (
 	"sluice/schema"
 )
 
-// Foreign is the one key of a map that is not Sluice's, and so never differs.
-const Foreign = "theirs"
+// foreign is the one key of a map that is not Sluice's, and so never differs.
+const foreign = "theirs"
 
 // Differences stands in for the reconciler's comparison. It leaves out versions and
 // existence, which providers read from the target itself.
@@ -77,7 +77,7 @@ func differencesIn(f providers.Field) (found []schema.Difference) {
 	maps.Copy(keys, f.ObservedKeys)
 	for key := range keys {
 		// A provider's own bookkeeping never came from Git, so the reconciler does not own it.
-		if at := path + "." + key; want[at] != have[at] && key != Foreign && !strings.HasPrefix(key, "sluice.dev/") {
+		if at := path + "." + key; want[at] != have[at] && key != foreign && !strings.HasPrefix(key, "sluice.dev/") {
 			found = append(found, schema.Difference{Pool: f.Pool, Path: at, Key: key, Desired: want[at], Observed: have[at]})
 		}
 	}

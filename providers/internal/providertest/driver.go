@@ -5,6 +5,8 @@ package providertest
 import (
 	"cmp"
 	"fmt"
+	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -45,6 +47,21 @@ func Addressed(task providers.Task) providers.Task {
 	task.Target.Spec = task.Target.Spec.Address()
 	return task
 }
+
+// Verdicts names each finding by its check and its result.
+func Verdicts(findings []schema.Finding) string {
+	var parts []string
+	for _, finding := range findings {
+		parts = append(parts, finding.Check+" "+string(finding.Result))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Transport answers requests from a function, and opens no socket.
+type Transport func(*http.Request) (*http.Response, error)
+
+// RoundTrip calls the function.
+func (f Transport) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
 // Driver takes one cluster through its steps.
 type Driver struct {
