@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 
 	"sluice/providers"
+	"sluice/providers/internal/kube/kubetest"
 	"sluice/schema"
 )
 
@@ -112,15 +113,9 @@ func (w *world) RoundTrip(*http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: http.StatusFound, Body: http.NoBody, Header: http.Header{"Location": {"/releases/" + w.release}}}, nil
 }
 
-// node takes labels as keys and values in turn.
+// node is in a pool, unless its labels say otherwise.
 func node(name, kubelet string, labels ...string) *corev1.Node {
-	n := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name, poolLabel: "pool"}}}
-	for pair := range slices.Chunk(labels, 2) {
-		n.Labels[pair[0]] = pair[1]
-	}
-	n.Status.NodeInfo.KubeletVersion = kubelet
-	n.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
-	return n
+	return kubetest.Node(name, kubelet, append([]string{corev1.LabelHostname, name, poolLabel, "pool"}, labels...)...)
 }
 
 func planFor(name, operator, image string) schema.Plan {

@@ -43,7 +43,7 @@ func TestArgumentsComeAndGo(t *testing.T) {
 		w := newWorld(t, withServices(`{}`), nodesAt(threeNodes)...)
 		base := []string{"--kubelet-arg", "v=2", "--kubelet-arg", "max-pods=110"}
 		for _, name := range []string{"a", "s", "w"} {
-			w.edit(name, func(node *corev1.Node) { setArgs(node, base) })
+			w.client.Edit(name, func(node *corev1.Node) { setArgs(node, base) })
 		}
 		push := func(services string, want ...string) {
 			t.Helper()

@@ -18,10 +18,10 @@ import (
 	"k8s.io/apimachinery/pkg/version"
 	fakediscovery "k8s.io/client-go/discovery/fake"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/kubernetes/fake"
 	"sigs.k8s.io/yaml"
 
 	"sluice/providers"
+	"sluice/providers/internal/kube/kubetest"
 	"sluice/providers/internal/providertest"
 	"sluice/schema"
 )
@@ -70,7 +70,7 @@ func setReady(node *corev1.Node, status corev1.ConditionStatus) {
 type world struct {
 	*provider
 	t        *testing.T
-	client   *fake.Clientset
+	client   *kubetest.Cluster
 	spec     schema.ClusterSpec
 	channels map[string]string
 	attempts int
@@ -80,7 +80,7 @@ func newWorld(t *testing.T, spec string, objects ...runtime.Object) *world {
 	objects = append(objects,
 		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "kube-system", UID: "id"}},
 		&schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: "system-node-critical"}})
-	w := &world{t: t, client: fake.NewSimpleClientset(objects...), spec: manifest(t, spec), channels: map[string]string{}}
+	w := &world{t: t, client: kubetest.New(t, objects...), spec: manifest(t, spec), channels: map[string]string{}}
 	w.client.Discovery().(*fakediscovery.FakeDiscovery).FakedServerVersion = &version.Info{GitVersion: "v1.32.4"}
 	w.provider = New(Options{HTTPClient: &http.Client{Transport: w}, K3sChannels: "http://127.0.0.1/k3s", RKE2Channels: "http://127.0.0.1/rke2"}).(*provider)
 	w.clusters = w
@@ -129,19 +129,6 @@ func (w *world) differences() (lines []string) {
 	return lines
 }
 
-func (w *world) node(name string) *corev1.Node {
-	node, err := w.client.CoreV1().Nodes().Get(w.t.Context(), name, metav1.GetOptions{})
-	check(w.t, err)
-	return node
-}
-
-func (w *world) edit(name string, change func(*corev1.Node)) {
-	node := w.node(name)
-	change(node)
-	_, err := w.client.CoreV1().Nodes().Update(w.t.Context(), node, metav1.UpdateOptions{})
-	check(w.t, err)
-}
-
 func (w *world) nextTask() providers.Task {
 	w.attempts++
 	return providers.Task{Target: w.target(), Step: w.sequence().Steps[0], Token: fmt.Sprintf("%032d", w.attempts)}
@@ -183,7 +170,7 @@ func (w *world) runJobs(play pod) {
 			continue
 		}
 		end := batchv1.JobCondition{Type: batchv1.JobComplete, Status: corev1.ConditionTrue}
-		w.edit(job.Labels["upgrade.cattle.io/node"], func(node *corev1.Node) {
+		w.client.Edit(job.Labels["upgrade.cattle.io/node"], func(node *corev1.Node) {
 			if !play(node, job.Spec.Template.Spec.Containers[0]) {
 				end.Type, end.Reason = batchv1.JobFailed, batchv1.JobReasonBackoffLimitExceeded
 			}

@@ -95,7 +95,7 @@ func TestStartChecksAgain(t *testing.T) {
 		}
 	}
 	byHand := func(w *world) {
-		w.edit("s", func(node *corev1.Node) { node.Status.NodeInfo.KubeletVersion = "v1.34.1+rke2r1" })
+		w.client.Edit("s", func(node *corev1.Node) { node.Status.NodeInfo.KubeletVersion = "v1.34.1+rke2r1" })
 	}
 	if err := start("v1.33.1+rke2r1", byHand); !errors.Is(err, providers.ErrStale) {
 		t.Errorf("a cluster that has moved gives %v", err)
@@ -111,10 +111,10 @@ func TestServerThatShowsTheVersionButIsNotBackHoldsTheAgents(t *testing.T) {
 			return upgrading(&ran)(node, container)
 		}, "NodeNotBack")
 
-		w.edit("s", func(node *corev1.Node) { setReady(node, corev1.ConditionTrue) })
+		w.client.Edit("s", func(node *corev1.Node) { setReady(node, corev1.ConditionTrue) })
 		w.finish(upgrading(&ran))
-		if len(ran) != 2 || w.node("s").Spec.Unschedulable {
-			t.Errorf("the retry ran %q, and left the server cordoned: %v", ran, w.node("s").Spec.Unschedulable)
+		if len(ran) != 2 || w.client.Node("s").Spec.Unschedulable {
+			t.Errorf("the retry ran %q, and left the server cordoned: %v", ran, w.client.Node("s").Spec.Unschedulable)
 		}
 	})
 }
