@@ -8,11 +8,16 @@ import (
 	"testing"
 )
 
-func located(pull PullRequest, err error) string {
+// located says whether a pull request is exactly the one wanted, or else its error starts as wanted.
+func located(pull PullRequest, err error, want string) (got string, ok bool) {
 	if err != nil {
-		return err.Error()
+		return err.Error(), strings.HasPrefix(err.Error(), want)
 	}
-	return fmt.Sprint(pull.Kind, " ", pull.Server, " ", pull.Path, " ", pull.Number)
+	got = fmt.Sprint(pull.Kind, " ", pull.Server, " ", pull.Path)
+	if pull.Number != 0 {
+		got += fmt.Sprint(" ", pull.Number)
+	}
+	return got, got == want
 }
 
 func TestProjectAt(t *testing.T) {
@@ -30,7 +35,7 @@ func TestProjectAt(t *testing.T) {
 		{"/srv/fleet.git", "gitea", "", "the repository is on no forge"},
 	} {
 		project, err := ProjectAt(test.url, Kind(test.kind), test.server)
-		if got := located(PullRequest{Project: project}, err); !strings.HasPrefix(got, test.want) {
+		if got, ok := located(PullRequest{Project: project}, err, test.want); !ok {
 			t.Errorf("%s: got %s, want %s", test.url, got, test.want)
 		}
 	}
@@ -43,7 +48,8 @@ func TestPullRequestAt(t *testing.T) {
 		"http://localhost:3000/ops/fleet/pulls/1":                "gitea http://localhost:3000 ops/fleet 1",
 		"12": "--pull-request takes the address",
 	} {
-		if got := located(PullRequestAt(page, "")); !strings.HasPrefix(got, want) {
+		pull, err := PullRequestAt(page, "")
+		if got, ok := located(pull, err, want); !ok {
 			t.Errorf("%s: got %s, want %s", page, got, want)
 		}
 	}
@@ -70,7 +76,8 @@ func TestPullRequestOfJob(t *testing.T) {
 			name, value, _ := strings.Cut(variable, "=")
 			variables[name] = value
 		}
-		if got := located(PullRequestOfJob(func(name string) string { return variables[name] })); !strings.HasPrefix(got, want) {
+		pull, err := PullRequestOfJob(func(name string) string { return variables[name] })
+		if got, ok := located(pull, err, want); !ok {
 			t.Errorf("%s: got %s, want %s", environment, got, want)
 		}
 	}
