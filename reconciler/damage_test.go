@@ -17,13 +17,15 @@ const canaryFile, longSoak = "clusters/dev-1.yaml", 10 * time.Minute
 
 func replacing(pattern, with string) func(*world) {
 	return func(w *world) {
+		changed := false
 		w.editStatus(canaryFile, func(text []byte) []byte {
 			edited := regexp.MustCompile(pattern).ReplaceAll(text, []byte(with))
-			if slices.Equal(edited, text) {
-				w.Errorf("%s has no %s", canaryFile, pattern)
-			}
+			changed = !slices.Equal(edited, text)
 			return edited
 		})
+		if !changed {
+			w.Errorf("%s is missing, or has no %s", canaryFile, pattern)
+		}
 	}
 }
 
@@ -311,5 +313,8 @@ func TestAnUnreadableFileOfNoClusterIsRemoved(t *testing.T) {
 		w.git.locked(func() { w.git.add(defaultStatusBranch, "Garble", map[string][]byte{"clusters/gone.yaml": []byte("{")}) })
 		w.must(w.once())
 		w.expectQuiet(func() { w.must(w.once()) })
+		if log := w.git.log(defaultStatusBranch); log[len(log)-1].tree.MapFS["clusters/gone.yaml"] != nil {
+			w.Error("the file is still on the branch")
+		}
 	})
 }

@@ -77,8 +77,12 @@ func TestRandomFleetsShowNoDrift(t *testing.T) {
 				expectInSync(t, all, dir)
 
 				// Handing a cluster over must not change it either.
-				for i := range files {
-					files[i].Data = regexp.MustCompile(`(?m)^  mode: Observe.*\n`).ReplaceAll(files[i].Data, nil)
+				observe := regexp.MustCompile(`(?m)^  mode: Observe.*\n`)
+				for i, file := range files {
+					if !observe.Match(file.Data) {
+						t.Errorf("%s does not only observe:\n%s", file.Name, file.Data)
+					}
+					files[i].Data = observe.ReplaceAll(file.Data, nil)
 				}
 				must(t, manifest.Write(dir, files, true))
 				expectInSync(t, all, dir)
