@@ -26,10 +26,7 @@ func staged(name, metadata, spec string) string {
 
 // twoWaves makes five clusters on 1.31, and pushes a policy for a version.
 func (w *world) twoWaves(version, soak string) {
-	for _, name := range fiveClusters {
-		w.seed(name, "1.31", "db", "web")
-		w.push(name+".yaml", staged(name, "", ""))
-	}
+	w.fleetOf("1.31", fiveClusters...)
 	w.push("policy.yaml", twoWavePolicy(version, soak))
 }
 

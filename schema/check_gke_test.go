@@ -4,7 +4,7 @@ import "testing"
 
 func TestGKEChecks(t *testing.T) {
 	cluster := func(name, gke, spec string) string {
-		return `{apiVersion: sluice.dev/v1, kind: Cluster, metadata: {name: ` + name + `}, spec: {gke: {project: shop, location: europe-west1, ` + gke + `}, ` + spec + `}}`
+		return manifest(KindCluster, "name: "+name, "gke: {project: shop, location: europe-west1, "+gke+"}, "+spec)
 	}
 	pool := func(gke, fields string) string { return cluster("prod", gke, `nodePools: {p: {`+fields+`}}`) }
 	expect(t, map[string][]string{

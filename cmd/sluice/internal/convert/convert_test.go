@@ -1,7 +1,6 @@
 package convert
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -103,7 +102,7 @@ func convertText(text string, options Options) schema.MigrationReport {
 
 func TestOtherFormsReadTheSame(t *testing.T) {
 	asJSON, err := yaml.YAMLToJSON([]byte(eksConfig))
-	if err != nil || !json.Valid(asJSON) {
+	if err != nil {
 		t.Fatal(err)
 	}
 	want := convertText(eksConfig, Options{})

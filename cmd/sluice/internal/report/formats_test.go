@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"sluice/schema"
 )
@@ -33,7 +32,7 @@ func planSaying(words string) schema.PlanReport {
 func TestMermaidTakesNoOrders(t *testing.T) {
 	line := regexp.MustCompile(`^  (section · [-\pL\d ._/]*|· [-\pL\d ._/]* :2027-01-05 12:00, 60m)$`)
 	for _, words := range []string{"title", "click a href \"x\"", "a\n```\n# b", "a :crit, 1d", "%%{init: {}}%%", "#58;<b>"} {
-		markdown := printed(t, Markdown, func(p Printer) error { return p.Plan(planSaying(words), time.UTC) })
+		markdown := planIn(t, Markdown, planSaying(words))
 		_, chart, _ := strings.Cut(markdown, "  todayMarker off\n")
 		chart, _, _ = strings.Cut(chart, "\n```\n")
 		lines := strings.Split(chart, "\n")
