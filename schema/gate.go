@@ -45,7 +45,7 @@ type WorkloadsGate struct {
 }
 
 // PrometheusGate passes while every sample of an instant query is within its
-// bounds. An empty result holds, so end a count with "or vector(0)".
+// bounds. An empty result does not pass, so end a count with "or vector(0)".
 type PrometheusGate struct {
 	// Which Prometheus to ask. Its address and credentials come from the process:
 	// SLUICE_PROMETHEUS_<SOURCE>_URL and _TOKEN. Default: SLUICE_PROMETHEUS_URL and _TOKEN.
@@ -76,7 +76,8 @@ type Waiver struct {
 	Check string `json:"check"`
 	// Why, for plans and status to show.
 	Reason string `json:"reason"`
-	// When it runs out. Default: never.
+	// When it runs out: a time with its zone, as 2027-02-01T18:00:00Z, or a day, as
+	// 2027-02-01, which means its start in UTC. Default: never.
 	Until Moment `json:"until,omitempty"`
 }
 

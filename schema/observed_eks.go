@@ -38,7 +38,7 @@ type ObservedEKSAddon struct {
 type ObservedEKSPool struct {
 	// The self-managed Auto Scaling group that is this pool.
 	AutoScalingGroup string `json:"autoScalingGroup,omitempty"`
-	// Why Sluice cannot replace that group's nodes, if it cannot.
+	// Why Sluice cannot replace the nodes of the Auto Scaling group, if it cannot.
 	Unsupported string `json:"unsupported,omitempty"`
 	// The managed groups that are this pool, oldest first, once a BlueGreen roll has
 	// made a successor. There are several until the nodes have all moved.

@@ -21,9 +21,9 @@ type ObservedPlan struct {
 	Hash string `json:"hash,omitempty"`
 	// How many of the selected nodes are not done.
 	Remaining int `json:"remaining,omitempty"`
-	// Whether any of those belongs to the control plane.
+	// Whether any node that is not done belongs to the control plane.
 	ControlPlane bool `json:"controlPlane,omitempty"`
-	// The oldest kubelet among them, if the Plan upgrades Kubernetes.
+	// The oldest kubelet among the nodes that are not done, if the Plan upgrades Kubernetes.
 	From Version `json:"from,omitempty"`
 	// What keeps the Plan from starting.
 	Blocks []Block `json:"blocks,omitempty"`

@@ -44,7 +44,7 @@ type PlanMetadata struct {
 // drain, then upgrade. A node is done again when the version, the service account
 // or one of the secrets changes.
 type PlanSpec struct {
-	// The version to reach. It is the tag of any image that has none, with - for +, and
+	// The version to reach. With - for +, it is the tag of any image that has none, and
 	// the containers get it as SYSTEM_UPGRADE_PLAN_LATEST_VERSION. It beats channel.
 	Version string `json:"version,omitempty"`
 	// A URL that answers with a 302 redirect whose last path segment is the version. It is
@@ -122,7 +122,7 @@ type PlanContainer struct {
 	Image string `json:"image"`
 	// The program to run. Default: the image's entry point.
 	Command []string `json:"command,omitempty"`
-	// Its arguments. Kubernetes fills in $(NAME) from the environment.
+	// The program's arguments. Kubernetes fills in $(NAME) from the environment.
 	Args []string `json:"args,omitempty"`
 	// Environment variables, besides SYSTEM_UPGRADE_ followed by NODE_NAME, POD_NAME,
 	// POD_UID, PLAN_NAME, PLAN_LATEST_HASH and PLAN_LATEST_VERSION.
@@ -137,7 +137,7 @@ type PlanContainer struct {
 
 // PlanVolume is a path of the node, mounted in a container.
 type PlanVolume struct {
-	// The volume's name, unique in the Plan.
+	// The volume's name, unique in its container, and neither host-root nor pod-info.
 	Name string `json:"name"`
 	// The path on the node.
 	Source string `json:"source"`

@@ -150,7 +150,7 @@ type SELinuxOptions struct {
 type WindowsOptions struct {
 	// The name of a credential spec for a group managed service account.
 	GMSACredentialSpecName *string `json:"gmsaCredentialSpecName,omitempty"`
-	// That spec's contents.
+	// The contents of the credential spec that gmsaCredentialSpecName names.
 	GMSACredentialSpec *string `json:"gmsaCredentialSpec,omitempty"`
 	// The user, such as NT AUTHORITY\SYSTEM.
 	RunAsUserName *string `json:"runAsUserName,omitempty"`

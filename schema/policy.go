@@ -29,12 +29,13 @@ type UpgradePolicySpec struct {
 	// When disruptive steps, and the batches of rolls that Sluice paces, may start.
 	// Default: at any time.
 	Window *Window `json:"window,omitempty"`
-	// Periods in which none may start.
+	// Periods in which no disruptive step, and no batch of a roll that Sluice paces, may start.
 	Freezes []Freeze `json:"freezes,omitempty"`
-	// What may start outside windows and during freezes. Waves, soaks and gates still hold.
+	// What may start outside windows and during freezes. Waves, soaks and gates still apply.
 	Exceptions []Exception `json:"exceptions,omitempty"`
 	// Conditions on each cluster, checked before each disruptive step and through each
-	// soak. One that fails during a soak restarts it; one that cannot be evaluated holds.
+	// soak. One that fails during a soak restarts it; one that cannot be evaluated does
+	// not pass.
 	Gates []Gate `json:"gates,omitempty"`
 	// The order of the rollout. A cluster is in the first wave that matches it, and
 	// the rest form a last wave. A wave starts once every earlier one has settled.
@@ -64,7 +65,7 @@ type Wave struct {
 	// How many failed, blocked or suspended clusters are excused: they free their slots,
 	// hold no later wave, and catch up later. More failures halt this wave. Default: 0.
 	MaxFailures int `json:"maxFailures,omitempty"`
-	// How many clusters are excused likewise once they have been Unknown for
+	// How many clusters are excused, as with maxFailures, once they have been Unknown for
 	// unreachableAfter. Default: 0.
 	MaxUnreachable int `json:"maxUnreachable,omitempty"`
 	// How long a cluster must have been Unknown to be excused. Default: 1h.
@@ -77,9 +78,11 @@ type Wave struct {
 
 // Freeze is a period in which no disruptive step starts.
 type Freeze struct {
-	// When it begins.
+	// When it begins: a time with its zone, as 2026-12-20T18:00:00Z, or a day, as
+	// 2026-12-20, which means its start in UTC.
 	From Moment `json:"from"`
-	// When it ends.
+	// When it ends: a time with its zone, or a day, which means its start in UTC. The day
+	// itself is not frozen.
 	Until Moment `json:"until"`
 	// Why, for status and plans to show.
 	Reason string `json:"reason,omitempty"`
@@ -94,7 +97,8 @@ type Exception struct {
 	Actions []Action `json:"actions"`
 	// The clusters that it covers, by their labels. Default: all of the policy's.
 	Selector *Selector `json:"selector,omitempty"`
-	// When it runs out.
+	// When it runs out: a time with its zone, as 2026-12-28T18:00:00Z, or a day, as
+	// 2026-12-28, which means its start in UTC.
 	Until Moment `json:"until"`
 }
 

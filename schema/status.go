@@ -118,7 +118,7 @@ type ClusterStatus struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// The cluster as it was last read.
 	Observed *Observed `json:"observed,omitempty"`
-	// When that was. A refresh that finds nothing new does not move it.
+	// When the reading in observed was taken. A refresh that finds nothing new does not move it.
 	ObservedAt time.Time `json:"observedAt,omitzero"`
 	// The latest steps to have ended, newest first.
 	History []FinishedStep `json:"history,omitempty"`
@@ -136,7 +136,7 @@ type Wait struct {
 	Subject string `json:"subject,omitempty"`
 	// When the wait ends, if that is known.
 	Until time.Time `json:"until,omitzero"`
-	// The same for people.
+	// The cause of the wait, for people.
 	Message string `json:"message,omitempty"`
 }
 
@@ -214,7 +214,7 @@ type Memory struct {
 	GatesFor string `json:"gatesFor,omitempty"`
 	// The pool whose nodes were replaced last.
 	RolledPool string `json:"rolledPool,omitempty"`
-	// When that ended. The pause before the next pool runs from here.
+	// When the roll of rolledPool ended. The pause before the next pool runs from here.
 	RolledAt time.Time `json:"rolledAt,omitzero"`
 	// By step key, how often a step has succeeded while its difference stayed.
 	Repeats map[string]int `json:"repeats,omitempty"`

@@ -171,7 +171,7 @@ type Operation struct {
 	ID string `json:"id,omitempty"`
 	// In a roll that Sluice paces, how many batches have been begun.
 	Batch int `json:"batch,omitempty"`
-	// Where that roll stands.
+	// Where a roll that Sluice paces stands.
 	Roll *Roll `json:"roll,omitempty"`
 	// What the step itself is waiting for, such as its pause or a disruption budget.
 	WaitingFor []Wait `json:"waitingFor,omitempty"`
