@@ -103,12 +103,26 @@ func (v *validation) checkContainer(path fieldPath, container *PlanContainer) {
 			v.failKey(path, "takes exactly one of configMapRef and secretRef")
 		}
 	}
+	v.checkVolumes(path.to("volumes"), container.Volumes)
+}
+
+// checkVolumes only warns of a Job that Kubernetes would refuse: a repository
+// with such a Plan must stay valid, or none of its clusters would move.
+func (v *validation) checkVolumes(path fieldPath, volumes []PlanVolume) {
 	named := map[string]bool{}
-	for i, volume := range container.Volumes {
-		if volume.Name != "" && named[volume.Name] {
-			v.fail(path.to("volumes").index(i).to("name"), "an earlier volume is also named %q: rename one", volume.Name)
+	mounted := map[string]string{"/host": "host-root", "/run/system-upgrade/pod": "pod-info"}
+	for i, volume := range volumes {
+		at := path.index(i)
+		switch {
+		case volume.Name != "" && named[volume.Name]:
+			v.fail(at.to("name"), "an earlier volume is also named %q: rename one", volume.Name)
+		case volume.Name == "host-root" || volume.Name == "pod-info":
+			v.warn(at.to("name"), "every Job has a volume named %q, and Kubernetes refuses a second: rename this one", volume.Name)
 		}
-		named[volume.Name] = true
+		if other := mounted[volume.Destination]; other != "" && volume.Destination != "" {
+			v.warn(at.to("destination"), "the volume %q is mounted there, and Kubernetes refuses a second: choose another path", other)
+		}
+		named[volume.Name], mounted[volume.Destination] = true, volume.Name
 	}
 }
 

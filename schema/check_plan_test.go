@@ -86,6 +86,18 @@ func TestPlanChecks(t *testing.T) {
 	})
 }
 
+func TestPlanVolumesThatKubernetesWouldRefuse(t *testing.T) {
+	volumes := func(text string) string { return withPrepare("volumes: [" + text + "]") }
+	expect(t, map[string][]string{
+		volumes("{name: host-root, source: /, destination: /a}"):                                  {`warning volumes.0.name: every Job has a volume named "host-root"`},
+		volumes("{name: pod-info, source: /, destination: /a}"):                                   {`warning volumes.0.name: every Job has a volume named "pod-info"`},
+		volumes("{name: a, source: /, destination: /host}"):                                       {`warning volumes.0.destination: the volume "host-root"`},
+		volumes("{name: a, source: /, destination: /run/system-upgrade/pod}"):                     {`warning volumes.0.destination: the volume "pod-info"`},
+		volumes("{name: a, source: /a, destination: /a}, {name: b, source: /b, destination: /a}"): {`warning volumes.1.destination: the volume "a"`},
+		volumes("{name: a, source: /a, destination: /host/a}"):                                    nil,
+	})
+}
+
 func TestPlanWindowsThatDifferFromUpstream(t *testing.T) {
 	window := func(text string) string { return withPlan("window: {" + text + "}") }
 	expect(t, map[string][]string{
