@@ -77,14 +77,7 @@ func TestRandomFleetsShowNoDrift(t *testing.T) {
 				expectInSync(t, all, dir)
 
 				// Handing a cluster over must not change it either.
-				observe := regexp.MustCompile(`(?m)^  mode: Observe.*\n`)
-				for i, file := range files {
-					if !observe.Match(file.Data) {
-						t.Errorf("%s does not only observe:\n%s", file.Name, file.Data)
-					}
-					files[i].Data = observe.ReplaceAll(file.Data, nil)
-				}
-				must(t, manifest.Write(dir, files, true))
+				handOver(t, dir, files)
 				expectInSync(t, all, dir)
 				if writes := clouds.Writes(); len(writes) > 0 {
 					t.Errorf("the clouds were written to: %v", writes)
@@ -92,6 +85,19 @@ func TestRandomFleetsShowNoDrift(t *testing.T) {
 			})
 		})
 	}
+}
+
+// handOver writes the manifests again without their Observe mode.
+func handOver(t *testing.T, dir string, files []manifest.File) {
+	t.Helper()
+	observe := regexp.MustCompile(`(?m)^  mode: Observe.*\n`)
+	for i, file := range files {
+		if !observe.Match(file.Data) {
+			t.Errorf("%s does not only observe:\n%s", file.Name, file.Data)
+		}
+		files[i].Data = observe.ReplaceAll(file.Data, nil)
+	}
+	must(t, manifest.Write(dir, files, true))
 }
 
 func importInto(t *testing.T, dir string, options Options) (files []manifest.File) {
