@@ -31,7 +31,9 @@ const WaitNewNodes = "NewNodes"
 type pass struct {
 	Roll
 	task providers.Task
-	now  time.Time
+	// now is when the call began, and judges whether a wait is over. A wait starts
+	// by the clock, or slow requests would shorten it.
+	now time.Time
 
 	number int
 	record schema.Roll

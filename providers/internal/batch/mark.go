@@ -95,7 +95,7 @@ func (m mark) put(node *corev1.Node) {
 // enter moves the node to a stage, and cordons it in the same patch if the stage needs that.
 func (p *pass) enter(ctx context.Context, node *corev1.Node, next stage) (*corev1.Node, error) {
 	m := p.markOf(node)
-	m.Stage, m.Since, m.Step, m.Batch = next, p.now.UTC(), p.task.Step.Key(), p.number
+	m.Stage, m.Since, m.Step, m.Batch = next, time.Now().UTC(), p.task.Step.Key(), p.number
 	return kube.Edit(ctx, p.Client, node, func(node *corev1.Node) {
 		m.put(node)
 		if p.Cordon && m.disturbed() {

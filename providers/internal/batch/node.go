@@ -215,7 +215,7 @@ func (p *pass) awaitReturn(ctx context.Context, node *corev1.Node) (through bool
 			lack = "it keeps restarting or losing Ready"
 		} else {
 			if m.Spell = spell; spell != "" {
-				m.SpellSeen = p.now.UTC()
+				m.SpellSeen = time.Now().UTC()
 			}
 			if node, err = kube.Edit(ctx, p.Client, node, m.put); err != nil {
 				return false, err

@@ -52,7 +52,7 @@ func (p *pass) resumes(selected, due []*corev1.Node) bool {
 func (p *pass) pause() {
 	if pause := p.Pacing.Pause.Length(); pause > 0 {
 		// Rounded up, since status keeps whole seconds.
-		p.record.PausedUntil = p.now.Add(pause + time.Second - 1).Truncate(time.Second).UTC()
+		p.record.PausedUntil = time.Now().Add(pause + time.Second - 1).Truncate(time.Second).UTC()
 	}
 }
 

@@ -392,3 +392,37 @@ func TestTheNextNodeStartsAtOnceAmongMany(t *testing.T) {
 		}
 	})
 }
+
+// A pass is given the time at which it began, and what it sees or does comes later.
+func TestASlowPassShortensNoWait(t *testing.T) {
+	slowly := func(r *rig, meanwhile func()) {
+		began := time.Now()
+		time.Sleep(5 * time.Second)
+		meanwhile()
+		progress, err := r.roll.Advance(r.t.Context(), r.task, began)
+		if err != nil {
+			r.t.Fatal(err)
+		}
+		r.push(progress)
+	}
+	onNodes(t, "a b", func(t *testing.T, r *rig) {
+		r.roll.Pacing = schema.Pacing{Pause: "10m"}
+		for r.untilActed("a"); r.task.Operation.Roll.PausedUntil.IsZero(); {
+			slowly(r, func() {})
+		}
+		if left := time.Until(r.task.Operation.Roll.PausedUntil); left < 10*time.Minute {
+			t.Errorf("the pause ends %s after its batch", left)
+		}
+	})
+	onNodes(t, "a b", func(t *testing.T, r *rig) {
+		r.untilActed("a")
+		r.SetReady("a", false)
+		r.runFor(time.Minute)
+		slowly(r, func() { r.SetReady("a", true) })
+		back := time.Now()
+		r.until(func() bool { return r.Node("b").Spec.Unschedulable })
+		if waited := time.Since(back); waited < 30*time.Second {
+			t.Errorf("the next node was begun %s after this one was back", waited)
+		}
+	})
+}
